@@ -1,0 +1,1 @@
+"""Agreement, coverage, timeliness and the review queue."""

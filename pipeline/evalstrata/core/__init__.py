@@ -1,0 +1,1 @@
+"""Params, schemas, errors, digests and the project's layout."""

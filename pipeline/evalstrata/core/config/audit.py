@@ -1,0 +1,7 @@
+"""The `audit` section."""
+
+from evalstrata.core.config.base import Section
+
+
+class AuditConfig(Section):
+    """Agreement, coverage and timeliness."""

@@ -1,0 +1,45 @@
+"""What every section of params.yaml shares."""
+
+import re
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+
+
+class Section(BaseModel):
+    """Rejects unknown names. A field's docstring is its entry in the params reference."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+
+def _iso_date(value: str) -> str:
+    try:
+        return date.fromisoformat(value).isoformat()
+    except ValueError:
+        raise ValueError(f'{value!r} is not a date. Write it like "2027-01-31"') from None
+
+
+def safe_name(value: str) -> str:
+    """Accept only a name that is one plain folder name on every system."""
+    if not re.fullmatch(r"\w(?:[\w.+-]{0,98}\w)?", value):
+        raise ValueError(
+            f"{value!r} cannot name a file. Use up to 100 letters, digits and _ . + -, "
+            "starting and ending with a letter or digit"
+        )
+    return value
+
+
+IsoDate = Annotated[str, AfterValidator(_iso_date)]
+SafeName = Annotated[str, AfterValidator(safe_name)]

@@ -1,0 +1,7 @@
+"""The `pilot` section."""
+
+from evalstrata.core.config.base import Section
+
+
+class PilotConfig(Section):
+    """How models are asked."""

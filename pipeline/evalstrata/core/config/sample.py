@@ -1,0 +1,7 @@
+"""The `sample` section."""
+
+from evalstrata.core.config.base import Section
+
+
+class SampleConfig(Section):
+    """The draw."""

@@ -1,0 +1,1 @@
+"""Signals, the rule that turns them into levels, and its calibration."""

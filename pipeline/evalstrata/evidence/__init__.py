@@ -1,0 +1,1 @@
+"""Dated model results and reviewers' decisions."""

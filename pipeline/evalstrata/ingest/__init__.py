@@ -1,0 +1,1 @@
+"""Rows of users' files to validated items."""

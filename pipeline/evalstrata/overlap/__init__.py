@@ -1,0 +1,1 @@
+"""Overlap among items (dedup) and with training text (contamination)."""

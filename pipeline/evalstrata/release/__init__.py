@@ -1,0 +1,1 @@
+"""Frozen releases: their content, checks, differences and exports."""

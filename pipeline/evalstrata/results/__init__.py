@@ -1,0 +1,1 @@
+"""Models' scores on a release, and comparisons between them."""

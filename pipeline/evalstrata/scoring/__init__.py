@@ -1,0 +1,1 @@
+"""Prompts, and the rules that judge a reply against a key."""

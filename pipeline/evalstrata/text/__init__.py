@@ -1,0 +1,1 @@
+"""Tokens, shingles and escaping."""
