@@ -1,0 +1,58 @@
+"""Whole-column helpers for item tables."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Column = pa.Array | pa.ChunkedArray
+Mask = NDArray[np.bool_]
+
+_MAPS = ("signals", "difficulty_signals", "extra")
+
+
+def whole(column: Column) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def mask(truths: Column) -> Mask:
+    """Arrow booleans for numpy, with null as false."""
+    return np.array(truths.fill_null(False), bool)
+
+
+def counts(column: Column) -> dict[str, int]:
+    """How often each value occurs, by value. Nulls are left out."""
+    found = pc.value_counts(column.drop_null()).to_pylist()
+    return dict(sorted((entry["values"], entry["counts"]) for entry in found))
+
+
+def field_values(items: pa.Table, name: str) -> Column | None:
+    """A column, or else a signal or unmapped field of that name; None if no item has one."""
+    if name in items.column_names:
+        return items[name]
+    for column in (items[each] for each in _MAPS if each in items.column_names):
+        values = pc.map_lookup(column, name, "first")
+        if values.null_count < len(values):
+            return values
+    return None
+
+
+def with_labels(lists: Column, labels: Mapping[str, Mask]) -> pa.Array:
+    """Add each label to the lists that its mask picks, unless it is there already."""
+    lists = whole(lists)
+    values, owners = [lists.flatten()], [pc.list_parent_indices(lists).to_numpy()]
+    for label, picked in labels.items():
+        wanted = picked.copy()
+        wanted[owners[0][mask(pc.equal(values[0], label))]] = False
+        owners.append(np.flatnonzero(wanted))
+        values.append(pa.repeat(label, len(owners[-1])))
+    offsets, order = grouping(np.concatenate(owners), len(lists))
+    return pa.ListArray.from_arrays(offsets, pa.concat_arrays(values).take(order))
+
+
+def grouping(owners: NDArray[np.int64], size: int) -> tuple[pa.Array, NDArray[np.int64]]:
+    """List offsets for `size` rows, and the order that puts each entry under its owner."""
+    ends = np.cumsum(np.bincount(owners, minlength=size))
+    return pa.array(np.concatenate([[0], ends]), pa.int32()), np.argsort(owners, kind="stable")
