@@ -1,0 +1,157 @@
+"""The `choice` and `multi_select` scorers.
+
+Letters are bounded by lookarounds: `\\b` sees no boundary between Chinese and Latin letters.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from evalstrata.core.names import OPTION_LETTERS
+from evalstrata.scoring.replies import first_sentence, last_sentence, narrow, statements
+from evalstrata.scoring.texts import plain_text
+from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
+
+_DRESS = re.compile(r"\\(?:text\w{0,2}|math\w{2})|[*_`$\"{}\\]|(?<![a-z])'|'(?![a-z])")
+_LETTERS = r"[(\[【「]?(?:[A-Z]{1,26}(?![A-Za-z\d'-])|[a-z](?=[)\]]|\.?$|,| (?:and|or) ))[)\]】」]?"
+_NAMED = rf"(?:(?i:options?|choices?|letter) |选项 ?)?{_LETTERS}"
+_AND = r"(?: ?(?:,? ?and|[,，、;&+和与及]) ?| ?)"
+_LEADING = re.compile(
+    rf"[\s:\[]*+(?:(?i:clearly|probably|therefore|likely|both) )?({_NAMED}(?:{_AND}{_NAMED}){{0,25}})"
+)
+_HEDGE = re.compile(rf"(?:[.)]? [^,.;]{{1,60}}?)??[,，]? ?(?:or(?: maybe)?|/|或者?|还是) ?{_NAMED}")
+# After these, `A` and `I` are letters; before any other word they are English.
+_WORD_FOLLOWS = re.compile(r" (?!(?:and|as|because|for|is|or|since|which|seems)\b)[a-z]")
+_PICKS = re.compile(
+    r"(?<![不没别])(?<!不能)(?<!不应)(?<!不应该)(?<!不会)选(?!项)(?:择|的是)?:?"
+    r"|(?i:\b(?:I(?:'ll|'d| will| would)? (?:choose|pick|select|go with|say)))"
+)
+_PRAISED = re.compile(
+    rf"(?<![A-Za-z])({_NAMED}(?:{_AND}{_NAMED}){{0,25}})"
+    r"(?: (?:is|are) (?:the )?(?:correct|right|best)|(?:选?项)?是?正确)"
+)
+_CONCLUDED = re.compile(rf"(?:\bis|'s|\bbe|\b[Ss]o|是|为|:),? ?({_NAMED})(?=[.,，。 ]|$)")
+_DENIAL = re.compile(r"(?i)\b(?:not|no|never|wrong|incorrect|false)\b|n't|[不非错]")
+_LISTED = re.compile(r"(?m)^[ -]{0,4}\(?([A-Z])[.):、]")
+# Where the options are written inside the prompt, their number is not known.
+_INLINE_OPTIONS = 8
+_SEARCHED = 4_000
+
+
+def judge_choice(reply: str, key: str, options: Options) -> Verdict:
+    letters = read_letters(reply, options["choices"] or _inline(key))
+    if letters is None or len(letters) > 1:
+        return NO_ANSWER
+    return verdict(letters == choice_key(key, options), letters)
+
+
+def judge_multi_select(reply: str, key: str, options: Options) -> Verdict:
+    letters = read_letters(reply, options["choices"] or _inline(key))
+    return verdict(letters == letters_key(key, options), letters) if letters else NO_ANSWER
+
+
+def letters_key(key: str, options: Options) -> str | None:
+    letters = re.sub(r"[\W_]", "", narrow(key)).upper()
+    valid = letters and len(set(letters)) == len(letters) and set(letters) <= set(OPTION_LETTERS)
+    return "".join(sorted(letters)) if valid else None
+
+
+def choice_key(key: str, options: Options) -> str | None:
+    letters = letters_key(key, options)
+    return letters if letters and len(letters) == 1 else None
+
+
+def read_letters(reply: str, choices: Sequence[str]) -> str | None:
+    """The sorted letters that a reply picks, or None if it picks none or wavers."""
+    offered = OPTION_LETTERS[: len(choices)]
+    if len(reply) == 1 and reply in offered:
+        return reply
+    for letters in _candidates(reply, choices):
+        if letters is not None:
+            return "".join(sorted(set(letters))) if letters and {*letters} <= {*offered} else None
+    return None
+
+
+def _inline(key: str) -> list[str]:
+    last = max(OPTION_LETTERS.find(letter) for letter in key.upper() or "A")
+    return [""] * max(_INLINE_OPTIONS, last + 1)
+
+
+def _candidates(reply: str, choices: Sequence[str]) -> Iterator[str | None]:
+    """Readings from the surest to the weakest. None is no reading; "" is a wavering one."""
+    yield _by_text(reply, choices) if len(reply) > 1 else None
+    for statement in statements(reply):
+        yield _opening(statement.text, choices)
+    head, tail = _bare(reply[:_SEARCHED]), _bare(reply[-_SEARCHED:])
+    for pick in reversed(list(_PICKS.finditer(tail))):
+        yield _leading(tail[pick.end() :].partition("\n")[0])
+    if len(praised := {_letters(found) for found in _PRAISED.findall(tail)}) == 1:
+        yield None if _HEDGE.search(last_sentence(tail)) else praised.pop()
+    last_line = tail.rpartition("\n")[2].strip(" .。")
+    if _LEADING.fullmatch(last_line):
+        yield _leading(last_line)
+    if len(listed := set(_LISTED.findall(head))) > 1:
+        # Every option in turn is a discussion; some of them, and nothing else, is a selection.
+        only_some = len(listed) == len(head.splitlines()) < len(choices)
+        yield "".join(listed) if only_some else ""
+    opening = head.partition("\n")[0]
+    if (found := _LEADING.match(opening)) and not re.match(" ?[a-z一-鿿]", opening[found.end() :]):
+        yield _leading(opening)
+    yield _conclusion(last_sentence(tail), choices)
+
+
+def _opening(text: str, choices: Sequence[str]) -> str | None:
+    """What a stated answer starts with. `B cells` is an option's text before it is a letter."""
+    bare = _bare(text)
+    if len(bare.strip("(). 。")) > 1:
+        for part in (text, first_sentence(text)):
+            if letter := _by_text(part, choices):
+                return letter
+    return _leading(bare)
+
+
+def _leading(text: str) -> str | None:
+    found = _LEADING.match(text)
+    if not found:
+        return None
+    letters, rest = _letters(found[1]), text[found.end() :]
+    if found[1][-1] in "AI" and _WORD_FOLLOWS.match(rest):
+        letters = letters[:-1]
+    elif len(letters) > 1 and re.match(r" ?(?:is\b|选?项|[是不错])", rest):
+        # In `B, A is wrong` the last letter starts a new clause.
+        letters = letters[:-1]
+    if not letters or len(set(letters)) < len(letters) or re.match(" is (?:not|wrong|inc)", rest):
+        return None
+    return "" if _HEDGE.match(rest) else letters
+
+
+def _conclusion(sentence: str, choices: Sequence[str]) -> str | None:
+    """A last sentence such as `So it is (C).` or `The fruit is the apple.`"""
+    if _DENIAL.search(sentence):
+        return None
+    if found := list(_CONCLUDED.finditer(sentence)):
+        return _leading(sentence[found[-1].start(1) :]) if len(found) == 1 else None
+    return _by_text(re.split(r"\b(?:is|are)(?: the| an?)? |[是为]", sentence)[-1], choices)
+
+
+def _by_text(text: str, choices: Sequence[str]) -> str | None:
+    """The option whose text this is. Case decides only between options such as Co and CO."""
+    if len(text) > _SEARCHED:
+        return None
+    for case_sensitive in (False, True):
+        wanted = plain_text(text, case_sensitive)
+        same = [
+            letter
+            for letter, choice in zip(OPTION_LETTERS, choices, strict=False)
+            if wanted and plain_text(choice, case_sensitive) == wanted
+        ]
+        if len(same) < 2:
+            return same[0] if same else None
+    return None
+
+
+def _bare(text: str) -> str:
+    return _DRESS.sub("", narrow(text)).strip()
+
+
+def _letters(named: str) -> str:
+    return re.sub(r"(?i:options?|choices?|letter)|\band\b|[^A-Za-z]", "", named).upper()

@@ -1,0 +1,194 @@
+"""The `number` scorer. Arithmetic is exact, and an expression is never evaluated."""
+
+import re
+from decimal import Context, Decimal
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+from evalstrata.scoring.numerals import SCALES, spelt_number
+from evalstrata.scoring.replies import first_sentence, narrow, statements
+from evalstrata.scoring.units import CHINESE_UNITS, conversion
+from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
+
+_LATEX = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\{,\}|,\\!|(?<=\d)\\,(?=\d{3})", ","),
+        (r"\\[dt]?frac\s?(?:\{(-?[\d.]{1,40})\}|(\d))\s?(?:\{([\d.]{1,40})\}|(\d))", r" \1\2/\3\4"),
+        (r"- (?=\d+/)", "-"),
+        (r"\\(?:text\w{0,2}|math\w{2}|mbox)\s?\{([^{}]{0,200})\}", r"\1"),
+        (r"\^\{?\\circ\}?", "°"),
+        (r"\\(?:times|cdot)", "×"),
+        (r"\\approx", "≈"),
+        (r"\\(?=[$%])|\\[()\[\]!]", ""),
+        (r"\\[,; ]", " "),
+    )
+]
+_NUMBER = re.compile(
+    r"""(?<![\dA-Za-z_.])(?<![A-Za-z]\^)
+    (?P<sign>(?<![)%])[-负])?(?P<currency>[$€£¥￥][ ]?)?(?P<late_sign>(?<=[$€£¥￥])-)?
+    (?P<percent>百分之)?
+    (?:(?P<whole>\d{1,9})[ 又](?=\d{1,9}/\d))?
+    (?P<digits>\d{1,3}(?:,\d{3}(?!\d)){1,30}(?:\.\d{1,99})?
+      |\d{1,3}(?:[ ]\d{3}(?!\d)){1,30}(?:\.\d{1,99})?
+      |\d{1,300}(?:\.\d{1,99})?|\.\d{1,99})(?!\d)
+    (?:[ ]?/[ ]?(?P<below>\d{1,99}(?:\.\d{1,99})?)(?!\d))?
+    (?:(?:[eE]|[ ]?[×x*][ ]?10\^\{?)(?P<power>[-+]?\d{1,3})(?!\d)\}?)?
+    (?P<scale>[ ]?(?:[百万亿]|千(?![米克瓦卡焦帕])|(?i:hundred|thousand|[mb]illion|trillion)){1,2}
+      |k(?![A-Za-z]))?""",
+    re.X | re.A,
+)
+_UNIT = re.compile(
+    rf" ?(%|percent|per cent|(?:{'|'.join(CHINESE_UNITS)})|[°A-Za-zµΩ]+(?:\^?[23²³])?(?:/\w+)?"
+    r"|[一-鿿])"
+)
+_NOT_UNITS = re.compile(
+    "a[st]|and|because|but|each|for|i[ns]|o[fnr]|per|since|so|to|total|[。的了]"
+)
+_OPERATOR = r"(?:[-+×÷*/^~]|x|or|to|或者?|到|至)"
+_JOINED_BEFORE = re.compile(
+    rf"(?:[\d)]%? ?{_OPERATOR} ?[($]?|\d[:,.]|[\^√]\{{?|\\[a-z]+ ?\{{|\}}\{{|\bnot |不是)$"
+)
+_JOINED_AFTER = re.compile(rf"%? ?{_OPERATOR} ?[($]?\d|[:,.]\d|\^|[²³π]| ?\\(?:pi|sqrt)| ?√")
+_ASIDE = re.compile(r"(?<=\S) ?\([^()]{0,200}\)")
+_BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
+_LEAD_IN = re.compile(r"(?i)(?:[\s*_`\"'$(\[:~]|about|approximately|exactly|大?约)*+")
+_SEARCHED_TAIL = 2_000
+
+
+class Quantity(NamedTuple):
+    value: Fraction
+    unit: str = ""
+
+
+def judge_number(reply: str, key: str, options: Options) -> Verdict:
+    given, wanted = read_number(reply), _key_quantity(key)
+    if given is None or wanted is None:
+        return NO_ANSWER
+    if any(_close(value, wanted.value, options["tolerance"]) for value in _readings(given, wanted)):
+        return verdict(True, _spell(wanted))
+    return verdict(False, _spell(given if wanted.unit else Quantity(given.value)))
+
+
+def number_key(key: str, options: Options) -> str | None:
+    quantity = _key_quantity(key)
+    return None if quantity is None else _spell(quantity)
+
+
+@lru_cache(maxsize=1 << 14)
+def read_number(reply: str) -> Quantity | None:
+    """The number that a reply gives as its answer: the stated one, or else the last one."""
+    for statement in statements(reply):
+        text = _plain(statement.text)
+        text = text if statement.quoted else first_sentence(text)
+        if _NUMBER.search(text):
+            return _pick(text, stated=True)
+        if spelt := _spelt(text):
+            return spelt
+        if statement.quoted:
+            return None
+    text = _plain(reply[-_SEARCHED_TAIL:])
+    return _pick(text, stated=False) if _NUMBER.search(text) else _spelt(text)
+
+
+@lru_cache(maxsize=1 << 14)
+def _key_quantity(key: str) -> Quantity | None:
+    """A key must name one number: `3, 4` or `1:30` is no key for this scorer."""
+    text = _plain(key)
+    if len(_NUMBER.findall(text)) > 1 and not next(statements(key), None):
+        return None
+    return read_number(key)
+
+
+def _plain(text: str) -> str:
+    text = narrow(text)
+    if "\\" in text or "{" in text:
+        for pattern, plain in _LATEX:
+            text = pattern.sub(plain, text)
+        text = re.sub(" {2,}", " ", text)
+    return text
+
+
+def _pick(text: str, *, stated: bool) -> Quantity | None:
+    """Choose among a text's numbers; None if the chosen one is part of a sum, range or guess."""
+    if _NUMBER.search(bare := _ASIDE.sub(" ", text)) and "=" not in "".join(_ASIDE.findall(bare)):
+        text = bare if not re.search(r"[-+×*/^=:] ?\(", text) else text
+    last_line = text[text.rfind("\n", 0, list(_NUMBER.finditer(text))[-1].start()) + 1 :]
+    bold = [part for part in _BOLD.findall(last_line) if _NUMBER.search(part)]
+    if len(bold) == 1:
+        text, stated = bold[0], True
+    if stated and _NUMBER.search(result := re.split("[=≈]", text)[-1]):
+        text = result
+    found = list(_NUMBER.finditer(text))
+    leads = stated and _LEAD_IN.fullmatch(text, 0, found[0].start())
+    number = found[0] if leads else found[-1]
+    before = text[max(0, number.start() - 12) : number.start()]
+    if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, number.end()):
+        return None
+    return _quantity(number, text[number.end() :])
+
+
+def _quantity(number: re.Match[str], rest: str) -> Quantity | None:
+    below = Fraction(number["below"] or 1)
+    if not below:
+        return None
+    value = Fraction(re.sub("[, ]", "", number["digits"])) / below + int(number["whole"] or 0)
+    value *= Fraction(10) ** int(number["power"] or 0)
+    for scale in re.findall(r"[a-z]+|\S", (number["scale"] or "").lower()):
+        value *= SCALES.get(scale, 1000)
+    # A dollar sign on both sides is LaTeX.
+    currency = "" if rest.startswith("$") else (number["currency"] or "").strip()
+    unit = "%" if number["percent"] else currency or _unit(rest)
+    return Quantity(-value if number["sign"] or number["late_sign"] else value, unit)
+
+
+def _spelt(text: str) -> Quantity | None:
+    """Words count only as the whole answer, or `one of them` and `一定` would be numbers."""
+    spelt = spelt_number(text.strip(" *\"'.。!"))
+    if spelt is None:
+        return None
+    value, rest = spelt
+    named = _UNIT.fullmatch(rest) and (rest.isascii() or rest in (*CHINESE_UNITS, *"个只人本次岁"))
+    return Quantity(value, _unit(rest)) if not rest or named else None
+
+
+def _unit(rest: str) -> str:
+    found = _UNIT.match(rest.lstrip("*$"))
+    if not found or _NOT_UNITS.fullmatch(found[1]):
+        return ""
+    return "%" if found[1] in ("percent", "per cent") else found[1]
+
+
+def _readings(given: Quantity, wanted: Quantity) -> list[Fraction]:
+    """The values that a reply may mean, in the key's unit."""
+    if given.unit and wanted.unit:
+        factor = conversion(given.unit, wanted.unit)
+        return [] if factor is None else [given.value * factor]
+    if "%" in (given.unit, wanted.unit):
+        return [given.value, given.value / 100 if given.unit else given.value * 100]
+    return [given.value]
+
+
+def _close(given: Fraction, wanted: Fraction, tolerance: float) -> bool:
+    if given == wanted:
+        return True
+    allowed = Fraction(str(tolerance))
+    if given.denominator > 1 or wanted.denominator > 1:
+        # Floating-point dust is no error, nor is 0.667 for 2/3.
+        rounded = _ends(given) != _ends(wanted) and min(given.denominator, wanted.denominator) > 1
+        allowed = max(allowed, Fraction(1, 1000 if rounded else 10**14))
+    return abs(given - wanted) <= allowed * abs(wanted)
+
+
+def _ends(value: Fraction) -> bool:
+    """Whether the decimal expansion ends."""
+    return pow(10, value.denominator.bit_length(), value.denominator) == 0
+
+
+def _spell(quantity: Quantity) -> str:
+    value, unit = quantity
+    text = str(value)
+    if value.denominator > 1 and _ends(value):
+        text = f"{Context(prec=99).divide(Decimal(value.numerator), value.denominator):f}"
+    return f"{text} {unit}".strip()

@@ -1,0 +1,90 @@
+"""The `exact` and `regex` scorers."""
+
+import re
+import unicodedata
+
+from evalstrata.scoring.bounded import within
+from evalstrata.scoring.replies import final_answer, first_sentence, narrow
+from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
+
+_WRAPPED = re.compile(r"""(\*\*|[`"'$])(.+)\1|[《「“](.+)[》」”]|\\text\{(.+)\}""")
+_SPACE_BY_CHINESE = re.compile("(?<=[一-鿿]) | (?=[一-鿿])")
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]{2}")
+_WORDS_IN_A_SENTENCE = 4
+_REGEX_SECONDS = 2.0
+
+
+def plain_text(text: str, case_sensitive: bool = False) -> str:
+    """Text without what formatting adds: width, spacing, wrapping quotes and a final stop."""
+    text = " ".join(narrow(unicodedata.normalize("NFC", text)).replace("，", ",").split())
+    for _ in range(3):
+        text = text.rstrip(".。 ") or text
+        if text.count("**") == 1:
+            # The other half of the pair went with `**Answer:`.
+            text = text.removeprefix("**").removesuffix("**").strip() or text
+        if wrapped := _WRAPPED.fullmatch(text):
+            text = wrapped[wrapped.lastindex or 0].strip() or text
+    text = _SPACE_BY_CHINESE.sub("", text)
+    return text if case_sensitive else text.casefold()
+
+
+def exact_key(key: str, options: Options) -> str | None:
+    return plain_text(key, options["case_sensitive"]) or None
+
+
+def judge_exact(reply: str, key: str, options: Options) -> Verdict:
+    wanted, stated = exact_key(key, options), final_answer(reply)
+    forms = (stated, reply, first_sentence(stated)) if stated != reply else (reply,)
+    readings = [plain_text(form, options["case_sensitive"]) for form in forms]
+    if wanted and wanted in readings:
+        return verdict(True, wanted)
+    given = readings[0]
+    is_sentence = len(re.findall("[一-鿿]|[^ 一-鿿]+", given.replace(wanted or "", "", 1)))
+    if not given or (wanted and is_sentence >= _WORDS_IN_A_SENTENCE and _holds(given, wanted)):
+        # A sentence that mentions the key may assert it or deny it.
+        return NO_ANSWER
+    return verdict(False, given)
+
+
+def regex_key(key: str, options: Options) -> str | None:
+    if options["pattern"]:
+        return exact_key(key, options)
+    return key if is_pattern(key) else None
+
+
+def judge_regex(reply: str, key: str, options: Options) -> Verdict:
+    """With a `pattern`, its last match must equal the key; without, the key is the pattern."""
+    flags = 0 if options["case_sensitive"] else re.I
+    if options["pattern"]:
+        found = within(_REGEX_SECONDS, last_match, options["pattern"], reply, flags)
+        given = plain_text(found or "", options["case_sensitive"])
+        return verdict(given == exact_key(key, options), given) if given else NO_ANSWER
+    stated = final_answer(reply)
+    matched = within(_REGEX_SECONDS, matches_whole_words, key, stated, flags)
+    return NO_ANSWER if matched is None else verdict(matched, plain_text(stated))
+
+
+def is_pattern(text: str) -> bool:
+    try:
+        return bool(re.compile(text).pattern)
+    except (re.error, OverflowError, RecursionError):
+        return False
+
+
+def last_match(pattern: str, text: str, flags: int) -> str | None:
+    """The last match's first group that took part, or else all of it."""
+    found = list(re.finditer(pattern, text, flags))
+    return next(filter(None, found[-1].groups()), found[-1][0]) if found else None
+
+
+def matches_whole_words(pattern: str, text: str, flags: int) -> bool:
+    """Whether the pattern matches without splitting a word or number: `4` is not in `42`."""
+    compiled = re.compile(pattern, flags)
+    return bool(compiled.fullmatch(text)) or any(
+        not any(edge and _ALPHANUMERIC.match(text, edge - 1) for edge in found.span())
+        for found in compiled.finditer(text)
+    )
+
+
+def _holds(text: str, part: str) -> bool:
+    return matches_whole_words(re.escape(part), text, 0)
