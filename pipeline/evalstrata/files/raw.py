@@ -1,0 +1,150 @@
+"""What every reader shares: its result, its limits, and a file's bytes as UTF-8."""
+
+import hashlib
+import lzma
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import webencodings
+import zstandard
+from numpy.typing import NDArray
+
+from evalstrata.core.errors import InputError
+
+MAX_FILE_BYTES = 2000 * 2**20
+MAX_RECORD_BYTES = 16 * 2**20
+MAX_RATIO = 200
+MAX_DEPTH = 64
+MAX_COLUMNS = 2_000
+MAX_CELLS = 100_000_000
+
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstandard"}
+_ALWAYS_UNPACKED = 256 * 2**20
+_BLOCK = 4 * 2**20
+
+
+class BadRow(NamedTuple):
+    row: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """A file's records as text. Each one is in `table` or in `bad_rows`; empty rows are neither."""
+
+    table: pa.Table
+    """Every column is text, as written. Absent cells are null; nested values are JSON."""
+    rows: NDArray[np.int64]
+    """Each record's line (JSONL), place (JSON, Parquet) or row as a spreadsheet shows it."""
+    bad_rows: list[BadRow] = field(default_factory=list)
+    digest: str = ""
+    """SHA-256 of the bytes that were read."""
+    dates: dict[str, list[int]] = field(default_factory=dict)
+    """Per column, the rows whose cell a spreadsheet holds as a date or time."""
+    warnings: list[str] = field(default_factory=list)
+    title_rows: int = 0
+    """Rows with text above the header."""
+
+
+class Content(NamedTuple):
+    data: bytes
+    digest: str
+
+
+def column_key(name: str) -> str:
+    """A column's name regardless of case, spacing, hyphens, underscores and character width."""
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def find_column(columns: Iterable[str], *names: str) -> str | None:
+    """The column that has the first of `names` present. An exact spelling is preferred."""
+    spelt = list(columns)
+    for name in names:
+        alike = [column for column in spelt if column_key(column) == column_key(name)]
+        if alike:
+            return name if name in alike else alike[0]
+    return None
+
+
+def format_suffix(path: Path) -> str:
+    """`.csv` for `a.CSV` and for `a.csv.gz`."""
+    return _uncompressed(path).suffix.lower()
+
+
+def file_stem(path: Path) -> str:
+    return _uncompressed(path).stem
+
+
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _CODECS else path
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{rows:,} rows by {columns:,} columns is past the limit of {MAX_COLUMNS:,} columns or "
+            f"{MAX_CELLS:,} cells. Remove stray cells and unused fields, or split the file."
+        )
+
+
+def read_content(path: Path, encoding: str | None) -> Content:
+    """Read and decompress a file. With an `encoding`, its text is returned as UTF-8."""
+    _check_size(path.stat().st_size)
+    stored = path.read_bytes()
+    blocks = _blocks(stored, path.suffix.lower())
+    content = BytesIO()
+    content.writelines(_as_utf8(blocks, encoding, content) if encoding else blocks)
+    return Content(content.getvalue(), hashlib.sha256(stored).hexdigest())
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"past the limit of {MAX_FILE_BYTES >> 20:,} MB a file, uncompressed. Split it up."
+        )
+
+
+def _blocks(stored: bytes, suffix: str) -> Iterator[bytes]:
+    if suffix not in _CODECS:
+        return (stored[start : start + _BLOCK] for start in range(0, len(stored), _BLOCK))
+    return _decompressed(stored, suffix)
+
+
+def _decompressed(stored: bytes, suffix: str) -> Iterator[bytes]:
+    size = 0
+    try:
+        with import_module(_CODECS[suffix]).open(BytesIO(stored), "rb") as file:
+            while block := file.read(_BLOCK):
+                _check_size(size := size + len(block))
+                if size > max(_ALWAYS_UNPACKED, MAX_RATIO * len(stored)):
+                    raise InputError(
+                        f"unpacks to over {MAX_RATIO} times its size, which is the limit. "
+                        "If the file is sound, store it uncompressed."
+                    )
+                yield block
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+        raise InputError(f"not a whole {suffix} file ({error}). Fetch it again.") from error
+
+
+def _as_utf8(blocks: Iterator[bytes], encoding: str, so_far: BytesIO) -> Iterator[bytes]:
+    try:
+        texts, _ = webencodings.iter_decode(blocks, encoding, errors="strict")
+        yield from (text.encode() for text in texts)
+    except LookupError as error:
+        raise InputError(f"{encoding!r} is not an encoding. Try utf-8, gbk or big5.") from error
+    except UnicodeDecodeError as error:
+        line = (so_far.getvalue() + error.object[: error.start]).count(b"\n") + 1
+        raise InputError(
+            f"line {line} is not {encoding} text. Save the file as UTF-8 (in Excel: CSV UTF-8). "
+            "A source may declare its encoding instead: `encoding: gbk` in params.yaml, or "
+            "`init --encoding gbk`, for a CSV from Chinese Excel."
+        ) from error
