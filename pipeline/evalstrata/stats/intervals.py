@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 CONFIDENCE = 0.95
+# The belief that families move as one counts for this many observed families.
+_PRIOR_FAMILIES = 4
 
 Floats = NDArray[np.float64]
 
@@ -27,16 +29,12 @@ def mean_interval(scores: ArrayLike, clusters: ArrayLike | None = None) -> Inter
 
     Clopper-Pearson at the effective sample size (Korn and Graubard 1998), so it is exact for
     independent items. We depart by taking families to move as one until the scores show otherwise:
-    near 0 and 1 they show nothing, and the plain estimate of the design effect is far too small.
+    with few families, or near 0 and 1, the plain estimate of the design effect is often too small.
     """
     values = np.asarray(scores, np.float64)
     mean, n = float(values.mean()), len(values)
     totals, sizes = cluster_totals(values, clusters)
-    effective_n = float(n)
-    if len(sizes) < n:
-        worst = float(sizes @ sizes) / n
-        spread = _jackknife_spread(totals, sizes)
-        effective_n = n / float(np.clip((spread + worst) / (n * mean * (1 - mean) + 1), 1, worst))
+    effective_n = n / _design_effect(totals, sizes)
     return Interval(mean, *proportion_bounds(mean, effective_n), effective_n)
 
 
@@ -83,10 +81,21 @@ def cluster_totals(values: Floats, clusters: ArrayLike | None) -> tuple[Floats, 
     return np.bincount(codes, values)[sizes > 0], sizes[sizes > 0]
 
 
+def _design_effect(totals: Floats, sizes: Floats) -> float:
+    """How far families inflate the variance: the estimate, drawn towards the most it can be."""
+    n = sizes.sum()
+    worst, variance = float(sizes @ sizes / n), totals.sum() / n * (1 - totals.sum() / n)
+    if worst == 1 or variance <= 0 or len(sizes) == 1:
+        return worst
+    estimate = np.clip(_jackknife_spread(totals, sizes) / (n * variance), 1, worst)
+    # Only families of two or more bear on it, and only as far as scores vary.
+    pairs = sizes * (sizes - 1)
+    evidence = pairs.sum() ** 2 / (pairs @ pairs) * 4 * variance
+    return float((evidence * estimate + _PRIOR_FAMILIES * worst) / (evidence + _PRIOR_FAMILIES))
+
+
 def _jackknife_spread(totals: Floats, sizes: Floats) -> float:
     """The variance of the grand total, from leaving out each cluster in turn."""
     n, count = sizes.sum(), len(sizes)
-    if count == 1:
-        return float("inf")
     residuals = (totals - sizes * totals.sum() / n) / (1 - sizes / n)
     return float(residuals @ residuals) * (count - 1) / count

@@ -1,0 +1,1 @@
+"""Offline HTML pages: one layout, one stylesheet, and plots drawn as SVG."""
