@@ -15,9 +15,8 @@ _DRESS = re.compile(r"\\(?:text\w{0,2}|math\w{2})|[*_`$\"{}\\]|(?<![a-z])'|'(?![
 _LETTERS = r"[(\[【「]?(?:[A-Z]{1,26}(?![A-Za-z\d'-])|[a-z](?=[)\]]|\.?$|,| (?:and|or) ))[)\]】」]?"
 _NAMED = rf"(?:(?i:options?|choices?|letter) |选项 ?)?{_LETTERS}"
 _AND = r"(?: ?(?:,? ?and|[,，、;&+和与及]) ?| ?)"
-_LEADING = re.compile(
-    rf"[\s:\[]*+(?:(?i:clearly|probably|therefore|likely|both) )?({_NAMED}(?:{_AND}{_NAMED}){{0,25}})"
-)
+_SEVERAL = rf"{_NAMED}(?:{_AND}{_NAMED}){{0,25}}"
+_LEADING = re.compile(rf"[\s:\[]*+(?:(?i:clearly|probably|therefore|likely|both) )?({_SEVERAL})")
 _HEDGE = re.compile(rf"(?:[.)]? [^,.;]{{1,60}}?)??[,，]? ?(?:or(?: maybe)?|/|或者?|还是) ?{_NAMED}")
 # After these, `A` and `I` are letters; before any other word they are English.
 _WORD_FOLLOWS = re.compile(r" (?!(?:and|as|because|for|is|or|since|which|seems)\b)[a-z]")
@@ -26,7 +25,7 @@ _PICKS = re.compile(
     r"|(?i:\b(?:I(?:'ll|'d| will| would)? (?:choose|pick|select|go with|say)))"
 )
 _PRAISED = re.compile(
-    rf"(?<![A-Za-z])({_NAMED}(?:{_AND}{_NAMED}){{0,25}})"
+    rf"(?<![A-Za-z])({_SEVERAL})"
     r"(?: (?:is|are) (?:the )?(?:correct|right|best)|(?:选?项)?是?正确)"
 )
 _CONCLUDED = re.compile(rf"(?:\bis|'s|\bbe|\b[Ss]o|是|为|:),? ?({_NAMED})(?=[.,，。 ]|$)")

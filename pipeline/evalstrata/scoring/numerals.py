@@ -50,7 +50,7 @@ def _whole(text: str) -> int:
     parts: list[int] = []
     for word in words:
         if word in SCALES:
-            # A scale multiplies all smaller parts before it: 三百二十|万, two hundred five|thousand.
+            # A scale multiplies all smaller parts before it: 三百二十|万.
             smaller = 0
             while parts and parts[-1] < SCALES[word]:
                 smaller += parts.pop()
