@@ -24,10 +24,9 @@ def read_delimited(
     data: bytes, header: Header, *, usual: str, separator: str | None, quoting: bool | None
 ) -> RawTable:
     """Read a file whose name suggests the separator `usual`. Line ends become LF, also in cells."""
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n") if b"\n" in data else data.replace(b"\r", b"\n")
     if b"\0" in data:
         raise InputError("is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8.")
+    data = _with_plain_line_ends(data)
     # Excel reads this line and does not show it.
     if declared := re.match(rb"sep=([ -~\t])\n", data):
         separator, data = separator or declared[1].decode(), data[declared.end() :]
@@ -45,6 +44,14 @@ def read_delimited(
         width = len(header.names) if header.names else usual_count([len(row) for row in head])
     raw, _ = header.table(head, *_parse(data, separator, quoting, width))
     return replace(raw, warnings=_merged_lines(raw) if quoting and separator == "\t" else [])
+
+
+def _with_plain_line_ends(data: bytes) -> bytes:
+    """A stray CR among LFs is part of a cell. It hides as NUL, since parsers end a row at it."""
+    if b"\r" not in data:
+        return data
+    data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+    return data.replace(b"\r", b"\n" if data.count(b"\r") > data.count(b"\n") else b"\0")
 
 
 def _reader(text: str, separator: str, quoting: bool, *, strict: bool = False) -> Any:
@@ -151,7 +158,10 @@ def _parse(
             f"which is the limit ({error})."
         ) from error
     rows = np.delete(np.arange(1, len(table) + len(skipped) + 1), np.array(skipped, int) - 1)
-    return table.columns, rows, bad_rows
+    columns = table.columns
+    if b"\0" in data:
+        columns = [pc.replace_substring(column, "\0", "\r") for column in columns]
+    return columns, rows, bad_rows
 
 
 def _merged_lines(raw: RawTable) -> list[str]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError
 from evalstrata.files.raw import BadRow, RawTable, column_key
 
@@ -103,7 +104,7 @@ def usual_count(counts: Sequence[int]) -> int:
 def is_blank(texts: pa.Array) -> NDArray[np.bool_]:
     """Null, empty, or nothing but white space."""
     blank = pc.or_(pc.utf8_is_space(texts), pc.equal(pc.binary_length(texts), 0))
-    return pc.fill_null(blank, True).to_numpy(zero_copy_only=False)
+    return np.array(pc.fill_null(blank, True), bool)
 
 
 def _filled(row: Sequence[str | None]) -> int:
@@ -114,5 +115,5 @@ def _equal_to(cells: list[str | None], columns: list[pa.Array]) -> NDArray[np.bo
     same = np.ones(len(columns[0]), bool)
     for cell, column in zip(cells, columns, strict=False):
         if cell and same.any():
-            same &= pc.fill_null(pc.equal(column, cell), False).to_numpy(zero_copy_only=False)
+            same &= mask(pc.equal(column, cell))
     return same

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.files.json_scan import ARRAY, LONE_SURROGATE, NULL, OBJECT, TOO_DEEP
 from evalstrata.files.nested import Members, members, members_between
@@ -195,15 +196,14 @@ def _keyed_records(level: Members, expect: set[str]) -> tuple[pa.Array, pa.Array
 
 
 def _hold_objects(found: Members) -> NDArray[np.bool_]:
-    starts_so = pc.fill_null(pc.starts_with(found.values, "[{"), False)
-    return (found.kinds == ARRAY) & starts_so.to_numpy(zero_copy_only=False)
+    return (found.kinds == ARRAY) & mask(pc.starts_with(found.values, "[{"))
 
 
 def _are_records(found: Members, expect: set[str]) -> NDArray[np.bool_]:
     """An object is a record if it has an expected field, or holds no lists or maps of records."""
 
-    def any_member(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return np.bincount(found.parents[mask], minlength=len(found.faults)) > 0
+    def any_member(picked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.bincount(found.parents[picked], minlength=len(found.faults)) > 0
 
     keys = found.keys.dictionary_encode()
     wanted = np.array([column_key(key) in expect for key in keys.dictionary.to_pylist()], bool)

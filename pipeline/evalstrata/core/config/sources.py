@@ -37,9 +37,9 @@ class FieldRule(Section):
     """How one of our fields is made from theirs. A bare name or list is short for `from`."""
 
     columns: tuple[str, ...] = Field((), alias="from")
-    """Their field: a name, a path such as `meta.topic` or `questions.0`, `$file` (the file's name)
-    or `$key` (the keys above a nested record). Of several, a list field takes all, and any other
-    the first that is filled."""
+    """Their field: a name, a path such as `meta.topic`, `turns.0` or `options.*.text`,
+    `$file` (the file's name) or `$key` (the keys above a nested record). Of several, a list field
+    takes all, and any other the first that is filled."""
     template: str | None = None
     """Text with `{their field}` in it, in place of `from`. Write `{{` for a brace."""
     pattern: str | None = None
@@ -78,7 +78,7 @@ class FieldRule(Section):
         return [*self.columns, *filter(None, PLACEHOLDER.findall(self.template or ""))]
 
 
-class Mapping(Section):
+class ItemMapping(Section):
     """How records become items."""
 
     license: str = "unknown"
@@ -103,7 +103,7 @@ class Mapping(Section):
         return constants
 
 
-class SourceConfig(Mapping):
+class SourceConfig(ItemMapping):
     """One file or glob of candidate items."""
 
     path: str
