@@ -39,7 +39,7 @@ def json_lines(
     add("}\n", len(parts) - 1)
     ends = lengths.cumsum().reshape(lengths.shape)
     lines = _joined(pa.repeat("", len(batch)), *pieces)
-    return memoryview(_bytes(lines)), np.column_stack([ends[:, 0] - lengths[:, 0], ends])
+    return _bytes(lines).data, np.column_stack([ends[:, 0] - lengths[:, 0], ends])
 
 
 def json_objects(maps: pa.MapArray) -> pa.Array:
@@ -55,6 +55,9 @@ def json_objects(maps: pa.MapArray) -> pa.Array:
 
 
 def _pieces(column: pa.Array) -> Sequence[str | pa.Array]:
+    if pa.types.is_floating(column.type):
+        # Arrow holds -0.0 equal to 0.0, so they must be spelt alike.
+        column = pc.add(column, 0.0)
     if column[1:].equals(column[:-1]):
         return [canonical_json(column[0].as_py())]
     if pa.types.is_string(column.type):

@@ -5,8 +5,9 @@ the question, and trying `A` to `D` tells nothing to someone who has only the ma
 """
 
 import hashlib
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,18 +34,26 @@ class Fingerprint(NamedTuple):
         return cls(*entry.rsplit(" ", len(LINE_PARTS)))
 
 
-def canonical_batches(stored: pa.Table) -> Iterator[tuple[memoryview, Iterator[tuple[str, str]]]]:
-    """The bytes of items.jsonl a piece at a time, each with its items' manifest entries."""
+def canonical_form(
+    stored: pa.Table, write: Callable[[memoryview], object] = len
+) -> tuple[str, list[tuple[str, str]]]:
+    """The SHA-256 of items.jsonl, and each item's id and entry. `write` receives the bytes."""
+    running, entries = hashlib.sha256(), list[tuple[str, str]]()
+
+    def lines(batch: pa.RecordBatch) -> tuple[memoryview, NDArray[np.int64]]:
+        data, bounds = json_lines(batch, LINE_PARTS)
+        running.update(data)
+        write(data)
+        return data, bounds
+
     batches = [batch for batch in stored.to_batches(_BATCH_ROWS) if len(batch)]
-    # Arrow writes the next piece while Python hashes this one.
+    # One thread keeps the order, and works a batch ahead while Python hashes item by item.
     with ThreadPoolExecutor(1) as ahead:
-        written = (ahead.submit(json_lines, batch, LINE_PARTS) for batch in batches)
-        following = next(written, None)
-        for batch in batches:
-            assert following is not None
-            (data, bounds), following = following.result(), next(written, None)
-            entries = pc.binary_join_element_wise(batch["level"], _hashes(data, bounds), " ")
-            yield data, zip(batch["id"].to_pylist(), entries.to_pylist(), strict=True)
+        jobs = chain((ahead.submit(lines, batch) for batch in batches), [Future()])
+        for batch, (job, _) in zip(batches, pairwise(jobs), strict=True):
+            joined = pc.binary_join_element_wise(batch["level"], _hashes(*job.result()), " ")
+            entries += zip(batch["id"].to_pylist(), joined.to_pylist(), strict=True)
+    return running.hexdigest(), entries
 
 
 def whole_hash(line: bytes) -> str:

@@ -1,6 +1,5 @@
 """Checking a release folder offline: its files' bytes, and then what they hold."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from evalstrata.core.digests import canonical_json
 from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Manifest
 from evalstrata.release.checksums import hash_files, read_checksums
-from evalstrata.release.fingerprints import Fingerprint, canonical_batches, whole_hash
+from evalstrata.release.fingerprints import Fingerprint, canonical_form, whole_hash
 from evalstrata.release.folders import files_under
 from evalstrata.release.items import CONTENT_COLUMNS, STORED_SCHEMA, level_table
 from evalstrata.release.manifest import (
@@ -112,7 +111,7 @@ def _changed_content(folder: Path, manifest: Manifest, found: dict[str, str]) ->
             stored = None
             yield Problem("changed", ITEMS_PARQUET)
             yield from _item_problems(ITEMS_PARQUET, manifest["items"], entries)
-        elif entries != list(manifest["items"].items()):
+        elif entries is not None and entries != list(manifest["items"].items()):
             yield Problem("changed", MANIFEST)
             yield from _item_problems(MANIFEST, dict(entries), list(manifest["items"].items()))
     for level, name in manifest["level_files"].items():
@@ -152,13 +151,7 @@ def _read(path: Path, columns: list[str]) -> pa.Table | None:
 
 
 def _canonical(stored: pa.Table | None) -> tuple[str | None, list[tuple[str, str]] | None]:
-    if stored is None:
-        return None, None
-    running, entries = hashlib.sha256(), []
-    for data, batch_entries in canonical_batches(stored):
-        running.update(data)
-        entries += batch_entries
-    return running.hexdigest(), entries
+    return (None, None) if stored is None else canonical_form(stored)
 
 
 def _jsonl_entries(folder: Path) -> list[tuple[str, str]]:

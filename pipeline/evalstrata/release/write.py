@@ -1,6 +1,5 @@
 """Writing the files of a release into a folder that nobody reads yet."""
 
-import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from evalstrata.files.atomic import write_json, write_text
 from evalstrata.release.card import dataset_card
 from evalstrata.release.checksums import hash_files, write_checksums
 from evalstrata.release.croissant import croissant
-from evalstrata.release.fingerprints import canonical_batches
+from evalstrata.release.fingerprints import canonical_form
 from evalstrata.release.items import STORED_SCHEMA, level_table
 from evalstrata.release.manifest import CARD, CROISSANT, ITEMS_JSONL, ITEMS_PARQUET, MANIFEST
 
@@ -25,14 +24,10 @@ _REPEATING = [name for name in (*STORED_SCHEMA.names, "canary") if name not in _
 
 def write_items(folder: Path, stored: pa.Table) -> tuple[dict[str, str], dict[str, str]]:
     """Write items.jsonl and items.parquet. Returns their checksums, and each item's entry."""
-    running, entries = hashlib.sha256(), dict[str, str]()
     with ThreadPoolExecutor(1) as beside, (folder / ITEMS_JSONL).open("wb") as file:
         parquet = beside.submit(_write_parquet, stored, folder / ITEMS_PARQUET)
-        for data, batch_entries in canonical_batches(stored):
-            file.write(data)
-            running.update(data)
-            entries.update(batch_entries)
-    return {ITEMS_JSONL: running.hexdigest(), ITEMS_PARQUET: parquet.result()}, entries
+        digest, entries = canonical_form(stored, file.write)
+    return {ITEMS_JSONL: digest, ITEMS_PARQUET: parquet.result()}, dict(entries)
 
 
 def write_levels(folder: Path, stored: pa.Table, manifest: Manifest) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """The freeze stage: the draft release, and the guard that keeps published versions as they are."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from evalstrata.core.console import say
+from evalstrata.core.console import say, warn
 from evalstrata.core.dag import STAGES
-from evalstrata.core.errors import InputError
+from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Manifest, Project
 from evalstrata.core.schemas import ITEM_SCHEMA
 from evalstrata.files.atomic import locked
@@ -24,10 +26,12 @@ from evalstrata.release.manifest import (
 )
 from evalstrata.release.store import read_manifest
 from evalstrata.release.write import write_descriptions, write_items, write_levels
+from evalstrata.scoring.judge import canonical_keys
 from evalstrata.scoring.prompts import protocol, render_prompts
 from evalstrata.scoring.rules import scoring_rules
 from evalstrata.stages.build import Build
 
+_PART_ROWS = 65_536
 _FINAL = ("answer", "also_accepted", "tags")
 _COLUMNS = {
     "ingest": [name for name in ITEM_SCHEMA.names if name not in _FINAL],
@@ -43,7 +47,8 @@ def run(build: Build) -> None:
     stored = _released_items(build, sample)
     with locked(build.project.scratch, "freeze"), staging(build.folder) as folder:
         checksums, entries = write_items(folder, stored)
-        manifest = _manifest(build, stored, sample, checksums[ITEMS_JSONL]) | {"items": entries}
+        manifest = _manifest(build, stored, sample, checksums[ITEMS_JSONL])
+        manifest["items"] = entries
         if changed := changed_version(build.project, manifest):
             raise InputError(changed, file="params.yaml", field="release.version")
         write_descriptions(folder, manifest, checksums | write_levels(folder, stored, manifest))
@@ -54,6 +59,8 @@ def run(build: Build) -> None:
         build.note_output(build.folder / ITEMS_JSONL, checksums[ITEMS_JSONL])
         build.finish(**manifest)
     say(f"freeze: {len(stored):,} items in {manifest['version']}, digest {manifest['digest'][:12]}")
+    if unusable := manifest["checks"]["unusable_keys"]:
+        warn(f"freeze: no reply to {listed(unusable)} can be judged. Fix the key or the scorer.")
 
 
 def changed_version(project: Project, draft: Manifest) -> str | None:
@@ -77,7 +84,13 @@ def _released_items(build: Build, sample: pa.Table) -> pa.Table:
     if not items["id"].equals(sample["id"]):
         raise InputError("The sample stage was built from other items. Run: dvc repro")
     items = items.filter(sample["selected"])
-    return flatten_items(items.append_column("input", render_prompts(items, build.params.pilot)))
+
+    def flatten(start: int) -> pa.Table:
+        part = items[start : start + _PART_ROWS]
+        return flatten_items(part.append_column("input", render_prompts(part, build.params.pilot)))
+
+    with ThreadPoolExecutor(2) as threads:
+        return pa.concat_tables(threads.map(flatten, range(0, len(items) or 1, _PART_ROWS)))
 
 
 def _manifest(build: Build, items: pa.Table, sample: pa.Table, items_digest: str) -> Manifest:
@@ -108,11 +121,19 @@ def _manifest(build: Build, items: pa.Table, sample: pa.Table, items_digest: str
             "rejected_rows": earlier["ingest"]["counts"]["rejected"],
             "shortfalls": earlier["sample"]["shortfalls"],
             "unpiloted_strata": facts.unpiloted_strata(items, parent["items"], piloted),
+            "unusable_keys": _unusable_keys(build, items),
             "blockers": earlier["audit"]["blockers"],
         },
         "removed": facts.why_absent(parent["items"], sample),
         "left_out": facts.left_out(sample),
     }
+
+
+def _unusable_keys(build: Build, items: pa.Table) -> list[str]:
+    keyed = items.select(["id", "scorer", "answer"]).filter(
+        pc.not_equal(items["scorer"], "imported")
+    )
+    return keyed["id"].filter(canonical_keys(keyed, build.params.scoring).is_null()).to_pylist()
 
 
 def _provenance(earlier: dict[str, Manifest]) -> dict[str, Any]:
