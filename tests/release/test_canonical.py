@@ -2,13 +2,12 @@ import hashlib
 import io
 import json
 
-import json_objects
 import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evalstrata.core.schemas import TEXT_MAP
-from evalstrata.release.canonical import io
+from evalstrata.release.canonical import json_objects
 from evalstrata.release.fingerprints import canonical_form
 from evalstrata.release.items import (
     CONTENT_COLUMNS,
