@@ -48,7 +48,7 @@ def as_items(
             return frame
         table = pa.table({name: column_text(frame[name]) for name in frame.column_names})
     else:
-        table = pa.table({str(name): _texts(column) for name, column in frame.items()})
+        table = pa.table({str(name): series_text(column) for name, column in frame.items()})
     size = len(frame)
     records = Records(table, pa.repeat(_SOURCE, size), np.arange(1, size + 1), {}, {})
     items, reasons = make_items(records, mapping, _SOURCE)
@@ -58,7 +58,7 @@ def as_items(
     return items
 
 
-def _texts(column: pd.Series) -> pa.Array:
+def series_text(column: pd.Series) -> pa.Array:
     if column.dtype != object:
         return column_text(pa.array(column))
     # An object column may mix types, which Arrow refuses or would make alike.

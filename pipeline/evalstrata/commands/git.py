@@ -14,6 +14,11 @@ def tracked_files(root: Path) -> set[str]:
     return set(listing.decode(errors="surrogateescape").split("\0"))
 
 
+def init_repository(root: Path) -> None:
+    if _git(root, "init", "--quiet") is None:
+        raise InputError("git init failed here. Run it yourself to see why.", file=root)
+
+
 def commit_of(root: Path, revision: str) -> str | None:
     found = _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return found.decode().strip() if found else None

@@ -80,7 +80,9 @@ class Header:
             first = int(keep.argmax())
             table = table.slice(first) if keep[first:].all() else table.filter(keep)
         titles = sum(_filled(row) > 0 for row in head[: max(at - 1, 0)])
-        return RawTable(table, rows[keep], sorted(bad_rows), title_rows=titles), names
+        return RawTable(
+            table, rows[keep], sorted(bad_rows), title_rows=titles, width=len(columns)
+        ), names
 
     def _column_names(self, written: list[str | None], width: int) -> list[str]:
         wanted = {column_key(name) for name in self.expect}

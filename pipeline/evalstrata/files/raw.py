@@ -18,7 +18,7 @@ import webencodings
 import zstandard
 from numpy.typing import NDArray
 
-from evalstrata.core.errors import InputError
+from evalstrata.core.errors import InputError, listed
 
 MAX_FILE_BYTES = 2000 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20
@@ -53,6 +53,19 @@ class RawTable:
     warnings: list[str] = field(default_factory=list)
     title_rows: int = 0
     """Rows with text above the header."""
+    width: int = 0
+    """The cells in each row of a grid, counting the empty columns that `table` leaves out."""
+
+
+class SeveralTablesError(InputError):
+    """A file holds several tables, and a source's `option` must name one of `names`."""
+
+    def __init__(self, what: str, option: str, names: list[str]) -> None:
+        super().__init__(
+            f"has several {what} ({listed(names)}). Keep one, or for a source name one in its "
+            f"params: `{option}: {names[0]}`."
+        )
+        self.option, self.names = option, names
 
 
 class Content(NamedTuple):

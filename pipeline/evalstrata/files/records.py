@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalstrata.core.columns import mask
-from evalstrata.core.errors import InputError, listed, suggest
+from evalstrata.core.errors import InputError, suggest
 from evalstrata.files.json_scan import ARRAY, LONE_SURROGATE, NULL, OBJECT, TOO_DEEP
 from evalstrata.files.nested import Members, members, members_between
 from evalstrata.files.raw import (
@@ -19,6 +19,7 @@ from evalstrata.files.raw import (
     MAX_RECORD_BYTES,
     BadRow,
     RawTable,
+    SeveralTablesError,
     check_shape,
     column_key,
 )
@@ -169,10 +170,7 @@ def _nested_records(
         return text, None
     lists = np.flatnonzero(_hold_objects(document))
     if len(lists) > 1:
-        raise InputError(
-            f"has several lists of records ({listed(names[n] for n in lists)}). "
-            f"Name one in the source's params: `records: {names[lists[0]]}`."
-        )
+        raise SeveralTablesError("lists of records", "records", [names[n] for n in lists])
     if len(lists) == 1:
         return pc.fill_null(members(document.values.take(lists)).values, "null"), None
     return _keyed_records(document, expect)

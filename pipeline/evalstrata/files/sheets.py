@@ -15,22 +15,16 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from evalstrata.core.errors import InputError, listed, suggest
+from evalstrata.core.errors import InputError, suggest
 from evalstrata.files.cells import cell_text
 from evalstrata.files.grid import HEAD_ROWS, Header
-from evalstrata.files.raw import RawTable, check_shape
+from evalstrata.files.raw import RawTable, SeveralTablesError, check_shape
 
 MAX_SHEET_BYTES = 512 * 2**20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
 # Built-in formats 2, 9 and 10 are 0.00, 0% and 0.00%.
 _TELLING_STYLE = re.compile(rb'numFmtId="(?:2|9|10)"|formatCode="[^"]*(?:%|00|\.0)')
 _PLAIN_FORMAT = re.compile(r"(?:#,##)?(0+)(?:\.(0+))?(%?)(?:_.|\\? )*(?:;.*)?")
-
-
-def sheet_names(data: bytes) -> list[str]:
-    """The visible sheets that hold anything."""
-    with _workbook(data) as book:
-        return list(_heads(book))
 
 
 def read_sheet(data: bytes, header: Header, sheet: str | None) -> RawTable:
@@ -104,10 +98,7 @@ def _choose(book: CalamineWorkbook, header: Header, sheet: str | None) -> str:
     heads = _heads(book) if len(book.sheet_names) > 1 else {}
     names = [name for name, head in heads.items() if any(header.hits(head))] or list(heads)
     if len(names) > 1:
-        raise InputError(
-            f"has several sheets with data ({listed(names)}). Keep one, or for a source name one "
-            f"in its params: `sheet: {names[0]}`."
-        )
+        raise SeveralTablesError("sheets with data", "sheet", names)
     return (names or book.sheet_names)[0]
 
 

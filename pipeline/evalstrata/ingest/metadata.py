@@ -15,8 +15,8 @@ from evalstrata.files.nested import members
 from evalstrata.ingest.columns import Rejections, per_value, present, shown, text_map, trimmed
 from evalstrata.ingest.fields import Fields
 
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?(?:[T ]\d.*)?")
-_COUNT = r"(?is)^(?:\d{1,9}(?:\.\d*)?|\.\d+|\[.*\]|true|false|yes|no|是|否)$"
+YEAR_FIRST = r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?(?:[T ]\d.*)?"
+COUNT = r"(?is)^(?:\d{1,9}(?:\.\d*)?|\.\d+|\[.*\]|true|false|yes|no|是|否)$"
 _COUNTED = tuple(name for name in NAMED_SIGNALS if name != "output_format")
 
 
@@ -36,7 +36,7 @@ def read_dates(fields: Fields, name: str, rejections: Rejections) -> pa.Array:
 def _iso_date(text: str) -> str | None:
     # 01/02/2028 is two different days, so only the year may come first.
     with suppress(ValueError):
-        if match := _YEAR_FIRST.fullmatch(unicodedata.normalize("NFKC", text)):
+        if match := re.fullmatch(YEAR_FIRST, unicodedata.normalize("NFKC", text)):
             return date(*map(int, match.groups())).isoformat()
     return None
 
@@ -61,13 +61,9 @@ def read_signals(fields: Fields, rejections: Rejections) -> pa.Array:
     return text_map(signals, fields.size)
 
 
-def are_counts(texts: pa.Array) -> pa.Array:
-    return pc.match_substring_regex(texts, _COUNT)
-
-
 def _check_counts(name: str, texts: pa.Array, rejections: Rejections) -> None:
     rejections.add(
-        present(texts) & ~mask(are_counts(texts)),
+        present(texts) & ~mask(pc.match_substring_regex(texts, COUNT)),
         lambda row: (
             f"{name} {shown(texts, row)} is not a number from 0 up. Correct it, or leave "
             "it blank if it is unknown."

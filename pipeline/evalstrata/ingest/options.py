@@ -61,8 +61,8 @@ def _in_one_cell(texts: pa.Array, rejections: Rejections) -> pa.Array:
     rejections.add(
         rest & ~present(lists),
         lambda row: (
-            f'the options {shown(texts, row)} are not a list. Write ["…", "…"], '
-            "A. … B. …, or one a line, or say what separates them: `choices: {from: …, split: '|'}`."
+            f'the options {shown(texts, row)} are not a list. Write ["…", "…"], A. … B. …, or '
+            "one a line, or say what separates them: `choices: {from: …, split: '|'}`."
         ),
     )
     return lists

@@ -19,6 +19,7 @@ from evalstrata.ingest.fields import FILE_COLUMN, expected_names
 from evalstrata.ingest.identity import short_names
 from evalstrata.ingest.items import Records, make_items
 
+SOURCES = "data/sources"
 REJECTED_SCHEMA = pa.schema(
     [("source", pa.string()), ("file", pa.string()), ("row", pa.int64()), ("reason", pa.string())]
 )
@@ -47,7 +48,7 @@ def source_files(root: Path, name: str, config: SourceConfig) -> dict[str, Path]
         )
     path = root / pattern
     if path.is_dir():
-        found = [file for file in files_in(path) if _holds_items(file)]
+        found = item_files(path)
     elif path.is_file():
         found = [path]
     else:
@@ -64,8 +65,9 @@ def source_files(root: Path, name: str, config: SourceConfig) -> dict[str, Path]
     return dict(sorted((file.relative_to(root).as_posix(), file) for file in found))
 
 
-def _holds_items(file: Path) -> bool:
-    return format_suffix(file) in SUFFIXES and not file.name.upper().startswith(("README", "LICEN"))
+def item_files(folder: Path) -> list[Path]:
+    tables = (file for file in files_in(folder) if format_suffix(file) in SUFFIXES)
+    return [file for file in tables if not file.name.upper().startswith(("README", "LICEN"))]
 
 
 def read_raw(files: Mapping[str, Path], config: SourceConfig) -> dict[str, RawTable]:

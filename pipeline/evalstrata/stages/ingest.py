@@ -2,31 +2,25 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
 
 from evalstrata.core.columns import counts
 from evalstrata.core.console import progress, say, warn
 from evalstrata.core.digests import file_digest, json_digest
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
-from evalstrata.core.yaml import read_yaml
 from evalstrata.files.atomic import write_text
-from evalstrata.ingest.sources import Source, read_raw, read_source, source_files
+from evalstrata.ingest.sources import SOURCES, Source, read_raw, read_source, source_files
 from evalstrata.release.errata import apply_errata, read_errata
 from evalstrata.stages.build import Build
+from evalstrata.stages.dvc_file import stage_definitions
 from evalstrata.stages.params import code_digest
 
 _SHOWN_REJECTIONS = 5
 _BUILT_FROM = "built_from.txt"
-_SOURCES = "data/sources"
-
-
-class _Pipeline(BaseModel, defer_build=True):
-    stages: dict[str, dict[str, Any]] = {}
 
 
 class Pool(NamedTuple):
@@ -129,23 +123,18 @@ def _files(project: Project) -> dict[str, dict[str, Path]]:
 
 def _check_declared(project: Project, source: str, files: Iterable[str]) -> None:
     """DVC would miss a change to a file that is no dependency, and serve a stale build."""
-    outside = [file for file in files if not Path(file).is_relative_to(_SOURCES)]
+    outside = [file for file in files if not Path(file).is_relative_to(SOURCES)]
     if not outside or not (project.root / "dvc.yaml").is_file():
         return
     deps = stage_definitions(project).get("ingest", {}).get("deps", [])
     for file in outside:
         if not any(Path(file).is_relative_to(str(dep)) for dep in deps):
             raise InputError(
-                f"DVC would not notice a change to {file}. Move it into {_SOURCES}, or add it to "
+                f"DVC would not notice a change to {file}. Move it into {SOURCES}, or add it to "
                 "the deps of the ingest stage in dvc.yaml.",
                 file="params.yaml",
                 field=f"sources.{source}.path",
             )
-
-
-def stage_definitions(project: Project) -> dict[str, dict[str, Any]]:
-    """The stages of the project's dvc.yaml."""
-    return read_yaml(project.root / "dvc.yaml", _Pipeline).stages
 
 
 def _fingerprint(project: Project, digests: dict[str, str]) -> str:

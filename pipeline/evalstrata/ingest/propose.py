@@ -1,0 +1,234 @@
+"""Proposing a source's params from its columns' names and values, for a person to review."""
+
+import re
+from typing import Any
+
+import pyarrow.compute as pc
+
+from evalstrata.core.columns import whole
+from evalstrata.core.config.sources import NAMED_SIGNALS, ItemMapping
+from evalstrata.core.errors import InputError
+from evalstrata.core.names import OPTION_LETTERS
+from evalstrata.files.raw import column_key
+from evalstrata.ingest.columns import Rejections
+from evalstrata.ingest.fields import FILE_COLUMN, Fields
+from evalstrata.ingest.items import Records
+from evalstrata.ingest.keys import letter_bits
+from evalstrata.ingest.lists import lettered_options
+from evalstrata.ingest.metadata import COUNT, YEAR_FIRST
+from evalstrata.ingest.survey import Sample, guess_by_values
+from evalstrata.ingest.vocabulary import bare_name, named, numbered, option_columns
+
+Params = dict[str, Any]
+
+_BRACES = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
+_KEY_PATTERNS = (
+    r"####\s*(.+)",
+    r"^(?:Answer|答案)[:：](.+)$",
+    rf"(?s).*\\boxed\{{({_BRACES})\}}",
+    r"(?s).*(?:[Aa]nswer(?: is)?\s*[:：]|[Aa]nswer is|答案[是为]?[:：])\s*([^\n]+?)[.。]?\s*$",
+)
+_BEFORE_ANSWER = r"(?s)^(.+?)\n(?:Answer|答案)[:：]"
+_AFTER_ANSWER = r"(?s)\n(?:Answer|答案)[:：](.+)"
+_FUNCTION = r".*\b(?:def|function|fn|func)\b.*"
+_CALL = "{{{code}}}\n\nWhat does this function return when called with the arguments ({{{input}}})?"
+_SHAPES = {
+    "valid_until": YEAR_FIRST,
+    "reviewed_on": YEAR_FIRST,
+    "reasoning_steps": COUNT,
+    "hard_constraints": COUNT,
+    # A list of distractors holds wrong options, which are not what this signal counts.
+    "distractor_count": r"\d+",
+    "task_type": r"[^\[{].{0,80}",
+    "domain": r"[^\[{].{0,80}",
+}
+_DESCRIBING = (
+    *("context", "solution", "also_accepted", "task_type", "domain", "skills", "tags", "language"),
+    *("scorer", "license", "valid_until", "reviewed_on", *NAMED_SIGNALS),
+)
+_IN_FILE_NAME = {"split": "train|test|dev|val|valid|validation", "language": "en|zh|cn"}
+
+
+def name_columns(records: Records, width: int) -> list[str]:
+    """Names for the columns of a file with no header, from which the mapping follows."""
+    sample = Sample(records.table.drop_columns(FILE_COLUMN))
+    places = [name for name in sample.cells if name.isdigit()]
+    guess = guess_by_values(sample, places)
+    names = {column: field for field, columns in guess.items() for column in columns}
+    if len(options := guess.get("choices", [])) > 1:
+        names |= dict(zip(options, OPTION_LETTERS, strict=False))
+    if places[0] not in names and sample.variety(places[0]) == 1:
+        names[places[0]] = "id"
+    return [names.get(str(n), f"column_{n}") for n in range(1, width + 1)]
+
+
+def propose_fields(records: Records) -> Params:
+    """A source's `fields`, and `options_in_prompt` if it is needed."""
+    sample = Sample(records.table.drop_columns(FILE_COLUMN))
+    free = [path for path in sample.cells if not path.startswith(("$", "difficulty_signals"))]
+    fields = _question(sample, free)
+    fields |= _key(sample, free, fields)
+    for field in _DESCRIBING:
+        fitting = (c for c in named(field, free) if sample.share(c, _SHAPES.get(field, ".*")) > 0.8)
+        if field not in fields and (column := next(fitting, None)):
+            fields[field] = _take(free, column)
+    others = fields.get("also_accepted")
+    if others and sample.share(others, r"[^\[].*;.*") > 0.1:
+        fields["also_accepted"] = {"from": others, "split": ";"}
+    fields |= _from_file_names(list(records.file_names.values()), fields)
+    fields = _id(records, free) | fields
+    inline = "choices" not in fields and _has_options_in_prompt(records, fields)
+    fields = {ours: theirs for ours, theirs in fields.items() if not _is_same(ours, theirs)}
+    return ({"fields": fields} if fields else {}) | ({"options_in_prompt": True} if inline else {})
+
+
+def _is_same(ours: str, theirs: Any) -> bool:
+    return isinstance(theirs, str) and column_key(theirs) == column_key(ours)
+
+
+def _take(free: list[str], *columns: str) -> Any:
+    free[:] = [path for path in free if path not in columns]
+    return columns[0] if len(columns) == 1 else list(columns)
+
+
+def _question(sample: Sample, free: list[str]) -> Params:
+    if not (prompts := named("prompt", free)):
+        return _unnamed_question(sample, free)
+    prompt = _take(free, prompts[0])
+    fields: Params = {"prompt": _text_inside(sample, prompt)}
+    _take(free, fields["prompt"])
+    inputs = [name for name in prompts if bare_name(name) in ("input", "inputs", "输入")]
+    # A column named `code` may hold no more than a serial number.
+    code = [name for name in named("code", free) if sample.share(name, r".*[(=\n].*") > 0.8]
+    if code and prompt in inputs and sample.share(code[0], _FUNCTION) > 0.8:
+        fields["prompt"] = {"template": _CALL.format(code=_take(free, code[0]), input=prompt)}
+    elif not named("context", free) and (about := [c for c in inputs if c in free] or code):
+        # A question is not whole without the input or code that it is about.
+        fields["context"] = _take(free, about[0])
+    options = option_columns(free)
+    if lists := named("choices", free):
+        fields["choices"] = _options_inside(sample, _take(free, lists[0]))
+    elif options and (named("answer", free) or not numbered("answer", options)):
+        fields["choices"] = _take(free, *options)
+    return fields
+
+
+def _unnamed_question(sample: Sample, free: list[str]) -> Params:
+    keys, options = named("answer", free), option_columns(free)
+    columns = [c for c in free if c not in sample.objects and c not in (*keys, *options)]
+    if not columns:
+        raise InputError("no field holds a question. Add one, named prompt.")
+    guess = guess_by_values(sample, columns)
+    if keys or options:
+        guess = {"prompt": guess["prompt"], "choices": options or named("choices", free)[:1]}
+    return {field: _take(free, *found) for field, found in guess.items() if found}
+
+
+def _text_inside(sample: Sample, path: str) -> str | list[str]:
+    if inner := sample.objects.get(path):
+        return (named("prompt", inner) or [inner])[0]
+    if sample.share(path, r'\[\{.*"content": .*') == 1:
+        answered = sample.share(path, r'.*"role": "assistant".*') == 1
+        return f"{path}.{-2 if answered else -1}.content"
+    return f"{path}.0" if sample.share(path, r'\[".*"\]') == 1 else path
+
+
+def _options_inside(sample: Sample, path: str) -> str:
+    if f"{path}.text" in sample.cells:
+        return f"{path}.text"
+    return f"{path}.*.text" if sample.share(path, r'\[\{.*"text": .*') == 1 else path
+
+
+def _key(sample: Sample, free: list[str], fields: Params) -> Params:
+    if "answer" in fields:
+        return {}
+    columns = [path for path in named("answer", free) if path not in sample.objects]
+    for path in (path for path in named("answer", free) if path in sample.objects):
+        columns += [inner for inner in (f"{path}.value", f"{path}.text") if inner in sample.cells]
+    if not columns:
+        if several := numbered("answer", free):
+            return {"answer": _take(free, *several)}
+        return _key_elsewhere(sample, free, fields)
+    most = max(map(sample.filled, columns))
+    chosen = [next(path for path in columns if sample.filled(path) >= most / 2)]
+    # Some files keep the key of one kind of item in one field, and of another kind in another.
+    for other in columns:
+        if not any(
+            any(map(all, zip(sample.cells[other], sample.cells[c], strict=True))) for c in chosen
+        ):
+            chosen.append(other)
+    if len(chosen) == 1 and (pattern := _key_pattern(sample, chosen[0])):
+        column = _take(free, chosen[0])
+        worked = sample.length(column) > 40 and not named("solution", free)
+        return {"answer": {"from": column, "pattern": pattern}} | (
+            {"solution": column} if worked else {}
+        )
+    return {"answer": _take(free, *chosen)}
+
+
+def _key_elsewhere(sample: Sample, free: list[str], fields: Params) -> Params:
+    for column in named("solution", free):
+        if pattern := _key_pattern(sample, column):
+            return {"answer": {"from": column, "pattern": pattern}, "solution": _take(free, column)}
+        if sample.length(column) <= 20:
+            return {"answer": _take(free, column)}
+    text = fields["prompt"]
+    is_column = isinstance(text, str) and text in sample.cells
+    if is_column and sample.share(text, rf"{_BEFORE_ANSWER}\s*\S.*") > 0.9:
+        return {
+            "prompt": {"from": text, "pattern": _BEFORE_ANSWER},
+            "answer": {"from": text, "pattern": _key_pattern(sample, text) or _AFTER_ANSWER},
+        }
+    letters = [path for path in free if "choices" in fields and sample.holds_letters(path)]
+    return {"answer": _take(free, letters[0])} if letters else {}
+
+
+def _key_pattern(sample: Sample, column: str) -> str | None:
+    values = sample.values(column)
+    for pattern in _KEY_PATTERNS:
+        if sum(bool(re.search(pattern, value[-2000:])) for value in values) >= 0.9 * len(values):
+            return pattern
+    return None
+
+
+def _id(records: Records, free: list[str]) -> Params:
+    for column in named("id", (path for path in free if path in records.table.column_names)):
+        in_files = pc.binary_join_element_wise(records.files, whole(records.table[column]), "/")
+        filled = len(in_files) - in_files.null_count
+        # A few repeats are mistakes, to be reported. Many mean that this is no id.
+        if pc.count_distinct(in_files).as_py() >= 0.9 * filled or (column == "id" and filled < 20):
+            return {"id": column}
+    return {"id": None} if any(column_key(path) == "id" for path in free) else {}
+
+
+def _from_file_names(names: list[str], fields: Params) -> Params:
+    """What differs between files' names is their subject, or else their split or language."""
+    words = [re.split(r"(?<=[_\-. ])|(?=[_\-. ])", name) for name in names]
+    if len(names) < 2:
+        return {}
+    before, after = (
+        next((n for n, column in enumerate(zip(*side, strict=False)) if len(set(column)) > 1), 0)
+        for side in (words, [each[::-1] for each in words])
+    )
+    prefix, suffix = "".join(words[0][:before]), "".join(words[0][len(words[0]) - after :])
+    pattern = f"^{re.escape(prefix)}(.+){re.escape(suffix)}$".replace(r"\-", "-")
+    parts = [match[1] if (match := re.search(pattern, name)) else "" for name in names]
+    kinds = (
+        kind for kind, known in _IN_FILE_NAME.items() if all(re.fullmatch(known, p) for p in parts)
+    )
+    field = next(kinds, "domain")
+    if field in fields or not all(parts) or any(re.search(r"^\d|-of-", part) for part in parts):
+        return {}
+    return {field: {"from": FILE_COLUMN, "pattern": pattern} if prefix or suffix else FILE_COLUMN}
+
+
+def _has_options_in_prompt(records: Records, fields: Params) -> bool:
+    """True if keys are letters and the prompts that go with them end in lettered options."""
+    table = records.table.take(Sample.rows(len(records.table)))
+    mapping = ItemMapping.model_validate({"fields": fields})
+    cells = Fields(table, mapping, Rejections(len(table)))
+    pairs = zip(cells.text("prompt").to_pylist(), cells.text("answer").to_pylist(), strict=True)
+    lettered = [
+        prompt for prompt, key in pairs if prompt and key and 0 < letter_bits(key) < 1 << 20
+    ]
+    return 0.5 * len(lettered) < sum(bool(lettered_options(prompt)) for prompt in lettered)
