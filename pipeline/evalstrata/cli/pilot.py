@@ -1,5 +1,6 @@
 """Commands that collect evidence."""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,8 @@ from evalstrata.cli.output import JsonFlag, print_json, print_table
 from evalstrata.core.console import say, warn
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
+
+_NEXT = "Next: dvc repro, and commit data/evidence."
 
 pilot = typer.Typer(
     no_args_is_help=True,
@@ -53,6 +56,146 @@ TrustIdsOption = Annotated[
 ]
 
 
+BaseUrl = Annotated[str, typer.Option(help="The server, such as http://127.0.0.1:8080/v1.")]
+ServedModel = Annotated[str, typer.Option(help="The model, as the server names it.")]
+KeyVariable = Annotated[
+    str | None,
+    typer.Option(
+        help="The environment variable that holds the key. Without it, OPENAI_API_KEY is sent "
+        "to OpenAI and to this machine, and nothing to other servers."
+    ),
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=1000, help="Requests under way at once.")]
+Timeout = Annotated[float, typer.Option(min=0.01, help="Seconds to wait for a reply.")]
+Retries = Annotated[
+    int, typer.Option(min=0, help="Further tries after a limit, error or time-out.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the requests, and send none.")]
+RunName = Annotated[str | None, typer.Option(help="A name that tells this run from earlier ones.")]
+
+
+@pilot.command()
+def plan(
+    per_level: Annotated[int, typer.Option(min=1, help="Items to draw from each level.")] = 30,
+    level: Annotated[list[str] | None, typer.Option(help="Only this level. Repeatable.")] = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives another draw.")] = 0,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Instead of data/build/pilot/plan.jsonl.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Draw items from each level, favouring those, and the strata, that have no evidence yet.
+
+    \b
+    Example:
+      evalstrata pilot plan --per-level 50
+    """
+    from evalstrata.commands.pilot_plan import write_plan
+
+    report = write_plan(Project.find(), output, per_level, level or (), seed)
+    if as_json:
+        print_json(report)
+        return
+    _print_records(report["strata"])
+    say(f"Wrote {report['items']:,} items to {report['plan']}.")
+    named = f" --plan {shlex.quote(str(output))}" if output else ""
+    say(f"Next, for each model: evalstrata pilot run{named} --base-url URL --model NAME")
+
+
+@pilot.command("run")
+def run_(
+    base_url: BaseUrl,
+    model: ServedModel,
+    plan: Annotated[
+        Path | None,
+        typer.Option(help="A plan, or any table of item ids, instead of the last plan."),
+    ] = None,
+    repeats: Annotated[int, typer.Option(min=1, max=1000, help="Replies to each item.")] = 1,
+    run: RunName = None,
+    api_key_env: KeyVariable = None,
+    concurrency: Concurrency = 4,
+    timeout: Timeout = 600,
+    retries: Retries = 4,
+    dry_run: DryRun = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Ask a model the planned items, through any OpenAI-compatible server.
+
+    The prompt and decoding come from `pilot` in params.yaml. Running it again asks only what
+    is missing or failed.
+
+    \b
+    Example:
+      evalstrata pilot run --base-url http://127.0.0.1:8080/v1 --model my-model --dry-run
+    """
+    from evalstrata.commands.pilot_run import run_pilot
+    from evalstrata.evidence.server import Server
+
+    server = Server(base_url, model, api_key_env, concurrency, timeout, retries)
+    report = run_pilot(
+        Project.find(), server, plan=plan, repeats=repeats, name=run, dry_run=dry_run
+    )
+    if as_json:
+        print_json(report)
+    elif dry_run:
+        say(
+            f"Would send {report['requests']:,} request(s), with {report['prompt_characters']:,} "
+            f"characters of prompts; {report['already_held']:,} already answered."
+        )
+    else:
+        _print_records(report["models"])
+        _print_asked(report)
+
+
+def label(
+    base_url: BaseUrl,
+    model: ServedModel,
+    signal: Annotated[list[str] | None, typer.Option(help="Only this signal. Repeatable.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="At most this many items.")] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Also replace another model's or rubric's labels.")
+    ] = False,
+    strict_json: Annotated[
+        bool, typer.Option("--strict-json", help="Send a JSON schema. Small models need it.")
+    ] = False,
+    api_key_env: KeyVariable = None,
+    concurrency: Concurrency = 4,
+    timeout: Timeout = 600,
+    retries: Retries = 4,
+    dry_run: DryRun = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Have a model estimate the difficulty signals that items lack.
+
+    The estimates are evidence, marked model-labelled. Declared and derived signals always win.
+
+    \b
+    Example:
+      evalstrata label --base-url http://127.0.0.1:8080/v1 --model my-model --limit 20
+    """
+    from evalstrata.commands.label import label_signals
+    from evalstrata.evidence.server import Server
+
+    report = label_signals(
+        Project.find(),
+        Server(base_url, model, api_key_env, concurrency, timeout, retries),
+        signals=signal or (),
+        limit=limit,
+        again=again,
+        strict_json=strict_json,
+        dry_run=dry_run,
+    )
+    if as_json:
+        print_json(report)
+    elif dry_run:
+        say(f"Would send {report['requests']:,} request(s), one for each item that lacks a signal.")
+    else:
+        _print_records(report["signals"])
+        _print_asked(report)
+        if not strict_json and any(counts["unusable"] for counts in report["signals"]):
+            say("Unusable estimates stay unknown. --strict-json holds a model to the format.")
+
+
 @pilot.command("import")
 def import_(
     files: Annotated[list[Path], typer.Argument(help="Tables, harness logs, or folders of them.")],
@@ -63,9 +206,7 @@ def import_(
     cells: CellsOption = None,
     encoding: EncodingOption = "utf-8",
     trust_ids: TrustIdsOption = False,
-    run: Annotated[
-        str | None, typer.Option(help="A name that tells this run from the model's others.")
-    ] = None,
+    run: RunName = None,
     source: Annotated[str | None, typer.Option(help="Who made the results, for credit.")] = None,
     date: Annotated[str | None, typer.Option(help="When the models were asked.")] = None,
     meta: Annotated[
@@ -92,6 +233,7 @@ def import_(
     """
     from evalstrata.commands.pilot_import import import_results
     from evalstrata.evidence.runs import Reading
+    from evalstrata.evidence.tying import describe_problems
 
     if faulty := [pair for pair in meta or () if "=" not in pair]:
         raise InputError(f"--meta takes NAME=VALUE, such as backend=vllm, not {faulty[0]!r}.")
@@ -104,24 +246,29 @@ def import_(
     if as_json:
         print_json(report)
         return
-    _print_results(report)
+    _print_records(report["models"])
+    for sentence in describe_problems(report["problems"]):
+        warn(sentence)
     say(
         f"Read {report['read']:,} result(s): {report['added']:,} added, "
         f"{report['already_held']:,} already held."
     )
     if report["added"]:
-        say("Next: dvc repro, and commit data/evidence.")
+        say(_NEXT)
     elif report["already_held"]:
         say("If these come from asking again, give them a name of their own: --run NAME")
 
 
-def _print_results(report: dict[str, Any]) -> None:
-    from evalstrata.evidence.tying import describe_problems
-
-    if rows := report["models"]:
-        print_table([name.replace("_", " ") for name in rows[0]], [[*r.values()] for r in rows])
-    for sentence in describe_problems(report["problems"]):
-        warn(sentence)
+def _print_records(records: list[dict[str, Any]]) -> None:
+    if records:
+        header = [name.replace("_", " ") for name in records[0]]
+        print_table(header, [[*record.values()] for record in records])
 
 
-COMMANDS = {"pilot": pilot}
+def _print_asked(report: dict[str, Any]) -> None:
+    for failure, count in report["failures"].items():
+        warn(f"{count:,} request(s) failed, and will be sent again next time: {failure}")
+    say(f"Sent {report['requests']:,} request(s)." + (f" {_NEXT}" if report["files"] else ""))
+
+
+COMMANDS = {"pilot": pilot, "label": label}

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from evalstrata.core.names import OPTION_LETTERS
+from evalstrata.scoring.replies import holds_words
 
 _ANCHOR = 24
-_ALPHANUMERIC = re.compile("[A-Za-z0-9]{2}")
 
 
 def shows(item: Mapping[str, Any], question: str, shown: str) -> bool:
@@ -21,7 +21,7 @@ def shows(item: Mapping[str, Any], question: str, shown: str) -> bool:
     """
     text = _spaced(f"{question} {shown}")
     parts = [item["prompt"], *([item["context"], *(item["choices"] or ())] if shown else ())]
-    return all(_holds(text, _spaced(part)) for part in parts if part)
+    return all(holds_words(text, _spaced(part)) for part in parts if part)
 
 
 def option_order(logged: Sequence[str], ours: Sequence[str] | None) -> str | None:
@@ -76,14 +76,3 @@ def _stands_alone(question: str, prompt: str) -> bool:
 
 def _spaced(text: str) -> str:
     return " ".join(text.split())
-
-
-def _holds(text: str, part: str) -> bool:
-    """`2 + 3` is not in `2 + 30`."""
-    start = text.find(part)
-    while start >= 0:
-        edges = (start, start + len(part))
-        if not any(edge and _ALPHANUMERIC.match(text, edge - 1) for edge in edges):
-            return True
-        start = text.find(part, start + 1)
-    return False

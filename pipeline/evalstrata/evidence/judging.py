@@ -61,19 +61,19 @@ def judge_tied(
     stands = rows["verdict"].notna() & _key_holds(rows, items) & ~failed
     passed = rows["verdict"].fillna(False).astype(bool)
     unread = (ours["outcome"] == UNPARSED) | (rows["status"] == UNPARSED)
-    theirs = _outcomes(passed.to_numpy() * 2 + (unread & ~passed), [WRONG, UNPARSED, CORRECT])
+    theirs = _named(passed.to_numpy() * 2 + (unread & ~passed), [WRONG, UNPARSED, CORRECT])
     judged = ours["outcome"] != ERROR
     counts = stands & ~(judged & (config.prefer == "ours"))
     responses = pd.DataFrame(
         {
             "id": rows["id"],
             "item": rows["item"],
-            "model": _outcomes(rows["run"], [run.model for run in runs]),
-            "run": _outcomes(rows["run"], [run.name or run.model for run in runs]),
+            "model": _named(rows["run"], [run.model for run in runs]),
+            "run": _named(rows["run"], [run.name or run.model for run in runs]),
             "repeat": rows["repeat"],
             "outcome": ours["outcome"].mask(counts, theirs),
             "extracted": ours["extracted"],
-            "imported": _outcomes(passed, [WRONG, CORRECT]).where(stands),
+            "imported": _named(passed, [WRONG, CORRECT]).where(stands),
             "ours": ours["outcome"].where(judged),
             "cut_off": rows["status"] == CUT_OFF,
             "reply": rows["reply"],
@@ -97,7 +97,7 @@ def verdict_differences(responses: pd.DataFrame) -> pd.Series:
     return both & ((responses["imported"] == CORRECT) != (responses["ours"] == CORRECT))
 
 
-def _outcomes(codes: Any, names: list[str]) -> pd.Series:
+def _named(codes: Any, names: list[str]) -> pd.Series:
     return pd.Series(pd.array(names, dtype="str").take(np.asarray(codes, np.int64)))
 
 

@@ -18,7 +18,6 @@ from evalstrata.evidence.content import QuestionIndex, option_order, shows
 from evalstrata.evidence.runs import Run, make_rows
 from evalstrata.scoring.judge import judge
 
-HASH_LENGTH = 16
 _LISTED_IDS = 20
 
 PROBLEMS = {
@@ -69,7 +68,7 @@ def tie_runs(
 ) -> pd.DataFrame:
     """All runs' rows that answer an item as it stands, with full ids.
 
-    Adds `run` (a place in `runs`), `item` (a row of `items`), `question` (its short hash), `key`
+    Adds `run` (a place in `runs`), `item` (a row of `items`), `question` (its hash), `key`
     (a mark of the keys that a verdict was judged against) and `order` (of shuffled options).
     """
     rows = pd.concat([make_rows([]), *(run.rows for run in runs)], ignore_index=True)
@@ -81,8 +80,8 @@ def tie_runs(
     rows = problems.without("ambiguous_id", rows, found.ambiguous[codes] & (rows["item"] < 0))
     rows = problems.without("unknown_id", rows, rows["item"] < 0)
     rows = rows.assign(id=column_at(items, "id", rows["item"]))
-    hashes = column_at(items, "question_hash", rows["item"]).str[:HASH_LENGTH]
-    stated = rows["question_hash"].str[:HASH_LENGTH]
+    hashes = column_at(items, "question_hash", rows["item"])
+    stated = rows["question_hash"].str.strip()
     other = stated.notna() & (stated != hashes)
     if not trust_ids:
         other |= stated.isna() & ~_text_agrees(rows, items)

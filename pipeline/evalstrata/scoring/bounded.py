@@ -9,36 +9,35 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from typing import Any
 
 _LOCK = threading.Lock()
+_HELPERS: dict[str, subprocess.Popen[bytes]] = {}
 
 
-def within(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a module's function on JSON values. Gives None if it fails or runs out of time."""
+def within(seconds: float, function: str, *arguments: Any) -> Any:
+    """Call `module:function` on JSON values. Gives None if it fails or runs out of time."""
+    module, _, name = function.partition(":")
     with _LOCK:
-        helper = _helper(function.__module__)
+        helper = _HELPERS[module] = _HELPERS.get(module) or _start(module)
         assert helper.stdin and helper.stdout
         timer = threading.Timer(seconds, helper.kill)
         timer.start()
         try:
-            helper.stdin.write(json.dumps([function.__name__, arguments]).encode() + b"\n")
+            helper.stdin.write(json.dumps([name, arguments]).encode() + b"\n")
             helper.stdin.flush()
             return json.loads(helper.stdout.readline())
         except (ValueError, BrokenPipeError):
             _stop(helper)
-            _helper.cache_clear()
+            del _HELPERS[module]
             return None
         finally:
             timer.cancel()
 
 
-@cache
-def _helper(module: str) -> subprocess.Popen[bytes]:
+def _start(module: str) -> subprocess.Popen[bytes]:
     # -P keeps the working directory, which holds users' files, off the import path.
     command = [sys.executable, "-P", "-m", __name__, module]
     helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.scoring.replies import first_sentence, last_sentence, narrow, statements
-from evalstrata.scoring.texts import plain_text
+from evalstrata.scoring.texts import DENIAL, plain_text, predicate
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
 _DRESS = re.compile(r"\\(?:text\w{0,2}|math\w{2})|[*_`$\"{}\\]|(?<![a-z])'|'(?![a-z])")
@@ -29,7 +29,6 @@ _PRAISED = re.compile(
     r"(?: (?:is|are) (?:the )?(?:correct|right|best)|(?:选?项)?是?正确)"
 )
 _CONCLUDED = re.compile(rf"(?:\bis|'s|\bbe|\b[Ss]o|是|为|:),? ?({_NAMED})(?=[.,，。 ]|$)")
-_DENIAL = re.compile(r"(?i)\b(?:not|no|never|wrong|incorrect|false)\b|n't|[不非错]")
 _LISTED = re.compile(r"(?m)^[ -]{0,4}\(?([A-Z])[.):、]")
 # Where the options are written inside the prompt, their number is not known.
 _INLINE_OPTIONS = 8
@@ -125,11 +124,11 @@ def _leading(text: str) -> str | None:
 
 def _conclusion(sentence: str, choices: Sequence[str]) -> str | None:
     """A last sentence such as `So it is (C).` or `The fruit is the apple.`"""
-    if _DENIAL.search(sentence):
+    if DENIAL.search(sentence):
         return None
     if found := list(_CONCLUDED.finditer(sentence)):
         return _leading(sentence[found[-1].start(1) :]) if len(found) == 1 else None
-    return _by_text(re.split(r"\b(?:is|are)(?: the| an?)? |[是为]", sentence)[-1], choices)
+    return _by_text(predicate(sentence) or sentence, choices)
 
 
 def _by_text(text: str, choices: Sequence[str]) -> str | None:

@@ -29,9 +29,7 @@ def judge_math(reply: str, key: str, options: Options) -> Verdict:
         return verdict(True, "".join(wanted.split()))
     if _POWER_TOWER.search(given):
         return NO_ANSWER
-    from evalstrata.scoring.symbolic import are_equal
-
-    equal = within(options["seconds"], are_equal, given, wanted)
+    equal = within(options["seconds"], "evalstrata.scoring.symbolic:are_equal", given, wanted)
     if equal is None:
         return NO_ANSWER
     return verdict(equal, "".join((wanted if equal else given).split()))

@@ -30,9 +30,10 @@ _MARKER = re.compile(
     |(?<![^\s。，])答[:：]""",
     re.I | re.X | re.M,
 )
-_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(?=\s*+(?:[,}`]|$))', re.S)
+_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(?=[.;]?\s*+(?:[,}`]|$))', re.S)
 _NEXT_LINE = re.compile(r"(?:\s|[*_]++(?=\s)|```\w*+|\\\[|\$\$)*+([^\n]*)")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]{2}")
 _LONGEST_ANSWER = 20_000
 _MOST_STATEMENTS = 20
 
@@ -83,6 +84,19 @@ def first_sentence(text: str) -> str:
 
 def last_sentence(text: str) -> str:
     return next((part for part in reversed(_SENTENCE_END.split(text)) if part.strip()), "")
+
+
+def between_words(text: str, start: int, end: int) -> bool:
+    """Whether a span splits no Latin word and no number."""
+    return not any(edge and _ALPHANUMERIC.match(text, edge - 1) for edge in (start, end))
+
+
+def holds_words(text: str, part: str) -> bool:
+    """Like `part in text`, but `2 + 3` is not in `2 + 30`."""
+    start = text.find(part)
+    while start >= 0 and not between_words(text, start, start + len(part)):
+        start = text.find(part, start + 1)
+    return start >= 0
 
 
 def finished_part(reply: str) -> str:

@@ -44,7 +44,7 @@ def schema_key(key: str, options: Options) -> str | None:
 
 def judge_schema(reply: str, key: str, options: Options) -> Verdict:
     given = read_json_value(reply)
-    fits = None if given is None else within(_SCHEMA_SECONDS, fits_schema, given, key)
+    fits = None if given is None else within(_SCHEMA_SECONDS, f"{__name__}:fits_schema", given, key)
     return NO_ANSWER if given is None or fits is None else verdict(fits, given)
 
 
@@ -89,8 +89,9 @@ def literal_key(key: str, options: Options) -> str | None:
 def judge_literal(reply: str, key: str, options: Options) -> Verdict:
     wanted = literal_key(key, options)
     for text, quoted in _literal_places(reply):
-        given = literal_key(text, options) or json_key(text, options)
-        given = given and (literal_key(text, options) or _spell_literal(json.loads(text)))
+        given = literal_key(text, options)
+        if given is None and json_key(text, options):
+            given = _spell_literal(json.loads(text))
         # Models leave out a string's quotes, above all inside the quotes of a JSON string.
         if repr(text) == wanted and (quoted or given is None):
             return verdict(True, repr(text))

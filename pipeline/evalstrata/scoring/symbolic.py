@@ -1,11 +1,26 @@
 """Symbolic comparison, as the helper process runs it."""
 
 import logging
+import re
+from typing import Any
 
 from math_verify import LatexExtractionConfig, parse, verify
+from sympy.parsing import sympy_parser  # type: ignore[import-untyped]
 
 # It warns whenever its own time limits are off; ours is on the whole process.
 logging.getLogger("math_verify").setLevel(logging.ERROR)
+
+_to_python = sympy_parser.stringify_expr
+
+
+def _numerals_to_python(text: str, *arguments: Any) -> str:
+    if not re.fullmatch(r"[-+\d.eE/ ]+", text):
+        raise ValueError("only numerals may be handed to SymPy as text")
+    return _to_python(text, *arguments)
+
+
+# SymPy reads any string that reaches it with `eval`. This way no part of a reply can.
+sympy_parser.stringify_expr = _numerals_to_python
 
 
 def are_equal(given: str, wanted: str) -> bool | None:

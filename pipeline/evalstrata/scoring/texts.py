@@ -4,12 +4,19 @@ import re
 import unicodedata
 
 from evalstrata.scoring.bounded import within
-from evalstrata.scoring.replies import final_answer, first_sentence, narrow
+from evalstrata.scoring.replies import (
+    between_words,
+    final_answer,
+    first_sentence,
+    holds_words,
+    narrow,
+)
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
 _WRAPPED = re.compile(r"""(\*\*|[`"'$])(.+)\1|[《「“](.+)[》」”]|\\text\{(.+)\}""")
 _SPACE_BY_CHINESE = re.compile("(?<=[一-鿿]) | (?=[一-鿿])")
-_ALPHANUMERIC = re.compile("[A-Za-z0-9]{2}")
+_COPULA = re.compile(r"\b(?:is|are|was|were)(?: the| an?)? |[是为]")
+DENIAL = re.compile(r"(?i)\b(?:not|no|never|wrong|incorrect|false)\b|n't|[不非错]")
 _WORDS_IN_A_SENTENCE = 4
 _REGEX_SECONDS = 2.0
 
@@ -34,16 +41,22 @@ def exact_key(key: str, options: Options) -> str | None:
 
 def judge_exact(reply: str, key: str, options: Options) -> Verdict:
     wanted, stated = exact_key(key, options), final_answer(reply)
-    forms = (stated, reply, first_sentence(stated)) if stated != reply else (reply,)
+    forms = [reply] if stated == reply else [stated, reply, first_sentence(stated)]
+    if len(first_sentence(stated)) >= len(stated) - 1:
+        forms.append(predicate(stated))
     readings = [plain_text(form, options["case_sensitive"]) for form in forms]
     if wanted and wanted in readings:
         return verdict(True, wanted)
     given = readings[0]
-    is_sentence = len(re.findall("[一-鿿]|[^ 一-鿿]+", given.replace(wanted or "", "", 1)))
-    if not given or (wanted and is_sentence >= _WORDS_IN_A_SENTENCE and _holds(given, wanted)):
-        # A sentence that mentions the key may assert it or deny it.
+    if not given or (wanted and _mentions(given, wanted)):
         return NO_ANSWER
     return verdict(False, given)
+
+
+def predicate(sentence: str) -> str:
+    """What a plain sentence asserts: `Paris`, of `The capital is Paris.` Empty if it denies."""
+    parts = _COPULA.split(sentence)
+    return parts[-1] if len(parts) == 2 and not DENIAL.search(parts[0]) else ""
 
 
 def regex_key(key: str, options: Options) -> str | None:
@@ -56,11 +69,11 @@ def judge_regex(reply: str, key: str, options: Options) -> Verdict:
     """With a `pattern`, its last match must equal the key; without, the key is the pattern."""
     flags = 0 if options["case_sensitive"] else re.I
     if options["pattern"]:
-        found = within(_REGEX_SECONDS, last_match, options["pattern"], reply, flags)
+        found = within(_REGEX_SECONDS, f"{__name__}:last_match", options["pattern"], reply, flags)
         given = plain_text(found or "", options["case_sensitive"])
         return verdict(given == exact_key(key, options), given) if given else NO_ANSWER
     stated = final_answer(reply)
-    matched = within(_REGEX_SECONDS, matches_whole_words, key, stated, flags)
+    matched = within(_REGEX_SECONDS, f"{__name__}:matches_whole_words", key, stated, flags)
     return NO_ANSWER if matched is None else verdict(matched, plain_text(stated))
 
 
@@ -81,10 +94,11 @@ def matches_whole_words(pattern: str, text: str, flags: int) -> bool:
     """Whether the pattern matches without splitting a word or number: `4` is not in `42`."""
     compiled = re.compile(pattern, flags)
     return bool(compiled.fullmatch(text)) or any(
-        not any(edge and _ALPHANUMERIC.match(text, edge - 1) for edge in found.span())
-        for found in compiled.finditer(text)
+        between_words(text, *found.span()) for found in compiled.finditer(text)
     )
 
 
-def _holds(text: str, part: str) -> bool:
-    return matches_whole_words(re.escape(part), text, 0)
+def _mentions(text: str, key: str) -> bool:
+    """Whether the key stands inside prose, which may assert it or deny it."""
+    other_words = re.findall("[一-鿿]|[^ 一-鿿]+", text.replace(key, "", 1))
+    return len(other_words) >= _WORDS_IN_A_SENTENCE and holds_words(text, key)

@@ -14,7 +14,7 @@ from evalstrata.evidence.judging import judge_tied
 from evalstrata.evidence.overlap import sift
 from evalstrata.evidence.runs import Run
 from evalstrata.evidence.store import RUNS, SCHEMAS, SIGNALS, Stored, as_frame, read_evidence
-from evalstrata.evidence.tying import HASH_LENGTH, Problems, column_at
+from evalstrata.evidence.tying import Problems, column_at
 
 # What `load_responses` needs of the items.
 ITEM_COLUMNS = ["id", "question_hash", "scorer", "answer", "also_accepted", "choices"]
@@ -36,7 +36,7 @@ def load_responses(project: Project, items: pa.Table) -> Evidence:
     problems = Problems()
     runs = _distinct_runs(files, problems)
     rows = _stacked(RUNS, [run.rows for run in runs], "run")
-    rows = _still_current(rows, items, problems)
+    rows = still_current(rows, items, problems)
     # A run without a name goes by its file's.
     named = [
         replace(run, name=run.name or file.path.stem) for run, file in zip(runs, files, strict=True)
@@ -48,7 +48,7 @@ def load_responses(project: Project, items: pa.Table) -> Evidence:
 def load_signals(project: Project, items: pa.Table) -> tuple[pd.DataFrame, dict[str, str]]:
     """Model-labelled signals (id, signal, value as text) of unedited items; the latest counts."""
     files = sorted(read_evidence(project.evidence, SIGNALS), key=lambda file: file.header["time"])
-    rows = _still_current(
+    rows = still_current(
         _stacked(SIGNALS, [file.rows for file in files], "file"), items, Problems()
     )
     rows = rows[rows["value"].notna()].drop_duplicates(["id", "signal"], keep="last")
@@ -81,7 +81,7 @@ def _stacked(kind: str, parts: list[pd.DataFrame], number: str) -> pd.DataFrame:
     return rows
 
 
-def _still_current(rows: pd.DataFrame, items: pa.Table, problems: Problems) -> pd.DataFrame:
+def still_current(rows: pd.DataFrame, items: pa.Table, problems: Problems) -> pd.DataFrame:
     """Add each row's `item`, and drop the rows whose item is gone or asks something else."""
     codes, ids = pd.factorize(rows["id"])
     # Looking the pool up among the few piloted ids spares hashing the whole pool into a table.
@@ -90,7 +90,7 @@ def _still_current(rows: pd.DataFrame, items: pa.Table, problems: Problems) -> p
     item[places] = np.arange(len(items))
     rows = rows.assign(item=item[codes])
     rows = problems.without("unknown_id", rows, rows["item"] < 0)
-    hashes = column_at(items, "question_hash", rows["item"]).str[:HASH_LENGTH]
+    hashes = column_at(items, "question_hash", rows["item"])
     return problems.without("edited_since", rows, rows["question"] != hashes)
 
 

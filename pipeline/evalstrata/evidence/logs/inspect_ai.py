@@ -172,7 +172,7 @@ def _run(header: _Header, samples: list[_Sample], path: Path, reading: Reading) 
 
 def _scores(sample: _Sample) -> dict[str, _Score]:
     """A scorer that gives several values offers each as `<scorer>.<name>`."""
-    found = {}
+    found: dict[str, _Score] = {}
     for name, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):
             found |= {f"{name}.{part}": _Score(value=value) for part, value in score.value.items()}
