@@ -1,1 +1,1 @@
-"""Models' scores on a release, and comparisons between them."""
+"""Reading models' results on a set of items: scores, comparisons and their explanation."""
