@@ -42,7 +42,12 @@ _CLASSES = {
 }
 _SAME = dict(zip("‐‑‒–−【】〔〕∕∗⋅µ", "-----[][]/*·μ", strict=True))
 # These fold to a plain mark but never join digits: 100、200 is two numbers.
-_SAME_MARKS = dict(zip("。、‘’´“”„「」『』", '.,\'\'\'"""""""', strict=True))
+_SAME_MARKS = {
+    "。": ".",
+    "、": ",",
+    **dict.fromkeys("‘’´", "'"),
+    **dict.fromkeys("“”„「」『』《》", '"'),
+}
 
 
 def _class_of(character: str) -> int:

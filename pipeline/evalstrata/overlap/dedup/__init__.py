@@ -1,0 +1,1 @@
+"""Duplicates, conflicts and families among items. `verdicts` is the way in."""

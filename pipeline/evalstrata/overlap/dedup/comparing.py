@@ -1,0 +1,186 @@
+"""Compiled loops that compare items: MinHash, exact Jaccard and small edits.
+
+numba's cache watches only this file, so nothing compiled here comes from another.
+"""
+
+from typing import Any
+
+from numba import njit, uint8, uint32, uint64
+
+Array = Any
+PERMUTATIONS = 128
+# An edit may replace two words or four CJK characters, and two equal tokens end it.
+_LONGEST_EDIT = 4
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def sign(values: Array, starts: Array, ends: Array, a: Array, b: Array, signatures: Array) -> None:
+    """MinHash under datasketch's `affine32` scheme: MurmurHash3's finaliser, then a·h + b."""
+    for row in range(len(starts)):
+        signature = signatures[row]
+        for each in range(PERMUTATIONS):
+            signature[each] = 0xFFFFFFFF
+        at, last = starts[row], ends[row] - 1
+        while at <= last:
+            # Four at a time, for fewer trips to memory. Repeating the last one changes nothing.
+            h0, h1 = _finalise(values[at]), _finalise(values[min(at + 1, last)])
+            h2, h3 = _finalise(values[min(at + 2, last)]), _finalise(values[min(at + 3, last)])
+            for each in range(PERMUTATIONS):
+                times, plus = a[each], b[each]
+                low = min(uint32(times * h0 + plus), uint32(times * h1 + plus))
+                high = min(uint32(times * h2 + plus), uint32(times * h3 + plus))
+                signature[each] = min(signature[each], min(low, high))
+            at += 4
+
+
+@njit(_nrt=False)
+def _finalise(value: int) -> int:
+    value = uint32((value ^ value >> 16) * 0x85EBCA6B)
+    value = uint32((value ^ value >> 13) * 0xC2B2AE35)
+    return uint32(value ^ value >> 16)
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def band(signatures: Array, width: int, first: int, entries: Array, sketches: Array) -> None:
+    """Write each band's hash above its row's number, and a byte of each value as a sketch."""
+    for row in range(len(signatures)):
+        for each in range(PERMUTATIONS):
+            sketches[first + row, each] = uint8(signatures[row, each])
+        for each in range(len(entries)):
+            key = uint64(0)
+            for place in range(each * width, (each + 1) * width):
+                key = (key + signatures[row, place]) * uint64(0x9E3779B97F4A7C15)
+            entries[each, first + row] = key >> uint64(32) << uint64(32) | uint64(first + row)
+
+
+@njit(_nrt=False)
+def _jaccard(sets: Any, left: int, right: int, own_only: bool, table: Array) -> float:
+    """Exact, through a hash table whose entries hold a shingle and the sides it was seen on."""
+    values, own, starts, ends = sets
+    size = 64
+    while size < 4 * (ends[left] - starts[left] + ends[right] - starts[right]):
+        size *= 2
+    for slot in range(size):
+        table[slot] = 0
+    shared = union = 0
+    for side in range(1, 3):
+        row = left if side == 1 else right
+        for at in range(starts[row], ends[row]):
+            if own_only and not own[at]:
+                continue
+            value = values[at]
+            slot = value & (size - 1)
+            while table[slot] and table[slot] >> 2 != value:
+                slot = (slot + 1) & (size - 1)
+            union += table[slot] == 0
+            shared += side == 2 and table[slot] & 3 == 1
+            table[slot] |= value << 2 | side
+    return shared / union if union else 1.0
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def jaccards(sets: Any, left: Array, right: Array, table: Array, similarities: Array) -> None:
+    for pair in range(len(left)):
+        similarities[pair] = _jaccard(sets, left[pair], right[pair], pair < 0, table)
+
+
+@njit(_nrt=False)
+def _root(parents: Array, row: int) -> int:
+    while parents[row] != row:
+        parents[row] = parents[parents[row]]
+        row = parents[row]
+    return row
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def unite(parents: Array, left: Array, right: Array) -> None:
+    """Merge the groups of each pair, and point every row at the lowest of its group."""
+    for pair in range(len(left)):
+        one, other = _root(parents, left[pair]), _root(parents, right[pair])
+        parents[max(one, other)] = min(one, other)
+    for row in range(len(parents)):
+        parents[row] = parents[parents[row]]
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def link(
+    sets: Any,
+    sketches: Array,
+    buckets: Any,
+    crowded: Array,
+    limits: tuple[float, float],
+    table: Array,
+    parents: Array,
+) -> None:
+    """Merge the groups of rows that share a bucket, pass the sketch and are truly similar."""
+    members, starts, ends = buckets
+    threshold, least_agreement = limits
+    for bucket in range(len(starts)):
+        for first in range(starts[bucket], ends[bucket]):
+            left = members[first]
+            if crowded[left]:
+                continue
+            for second in range(starts[bucket], ends[bucket]):
+                right = members[second]
+                if second <= first and not crowded[right]:
+                    continue
+                one, other = _root(parents, left), _root(parents, right)
+                if one == other:
+                    continue
+                agreement = uint8(0)
+                for each in range(PERMUTATIONS):
+                    agreement = uint8(agreement + (sketches[left, each] == sketches[right, each]))
+                similar = agreement >= least_agreement
+                for step in range(2):
+                    similar = similar and _jaccard(sets, left, right, step == 1, table) >= threshold
+                if similar:
+                    parents[max(one, other)] = min(one, other)
+
+
+@njit(_nrt=False)
+def _edit(words: Any, a: int, a_end: int, b: int, b_end: int) -> tuple[int, int]:
+    """The fewest tokens to skip on each side until they agree again; (0, 0) if none will do."""
+    hashes, costs, _ = words
+    for total in range(1, 2 * _LONGEST_EDIT + 1):
+        for skip in range(max(0, total - _LONGEST_EDIT), min(total, _LONGEST_EDIT) + 1):
+            x, y = a + skip, b + total - skip
+            if x + 1 >= a_end or y + 1 >= b_end:
+                continue
+            if hashes[x] == hashes[y] and hashes[x + 1] == hashes[y + 1]:
+                removed = added = 0
+                for at in range(a, x):
+                    removed += costs[at]
+                for at in range(b, y):
+                    added += costs[at]
+                if max(removed, added) <= _LONGEST_EDIT:
+                    return skip, total - skip
+    return 0, 0
+
+
+@njit(cache=True, nogil=True, _nrt=False)
+def lightly_edited(words: Any, left: Array, right: Array, edited: Array, verdicts: Array) -> None:
+    """Whether each pair differs only by short edits of cheap words, none of which has moved.
+
+    `edited` is working space: its two rows limit the words taken out and put in.
+    """
+    hashes, _, bounds = words
+    for pair in range(len(left)):
+        a, a_end = bounds[left[pair]], bounds[left[pair] + 1]
+        b, b_end = bounds[right[pair]], bounds[right[pair] + 1]
+        taken = put = 0
+        while a < a_end and b < b_end:
+            if hashes[a] == hashes[b]:
+                a, b = a + 1, b + 1
+                continue
+            removed, added = _edit(words, a, a_end, b, b_end)
+            if removed + added == 0 or max(taken + removed, put + added) > edited.shape[1]:
+                break
+            for at in range(removed):
+                edited[0, taken + at] = hashes[a + at]
+            for at in range(added):
+                edited[1, put + at] = hashes[b + at]
+            a, b, taken, put = a + removed, b + added, taken + removed, put + added
+        verdicts[pair] = a == a_end and b == b_end
+        for one in range(taken):
+            for other in range(put):
+                verdicts[pair] &= edited[0, one] != edited[1, other]

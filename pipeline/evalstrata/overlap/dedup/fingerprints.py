@@ -1,0 +1,88 @@
+"""The one pass over every item's text: fingerprints and shingles."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evalstrata.core.columns import whole
+from evalstrata.overlap.dedup import reading
+from evalstrata.overlap.dedup.groups import Hashes, Rows
+from evalstrata.overlap.dedup.lexicon import lexicon
+from evalstrata.overlap.dedup.minhash import Shingles
+from evalstrata.text.tokens import Tokenizer, Tokens, in_threads, utf8
+
+_BATCH_BYTES = 1 << 20
+
+
+class Fingerprints(NamedTuple):
+    """See `reading.summarise`. A shingle is a pair of adjacent tokens."""
+
+    wording: Hashes
+    content: Hashes
+    passage: Hashes
+    shingles: Shingles
+
+    def take(self, rows: Rows) -> "Fingerprints":
+        hashes = (self.wording[rows], self.content[rows], self.passage[rows])
+        return Fingerprints(*hashes, self.shingles.take(rows))
+
+
+def token_roles(tokens: Tokens) -> NDArray[np.uint16]:
+    roles = np.empty(len(tokens.hashes), np.uint16)
+    reading.annotate(tokens, *lexicon(), roles)
+    return roles
+
+
+def stems(items: pa.Table) -> pa.Array:
+    """Each item's context and prompt as one text."""
+    context, prompt = (whole(items[name].cast(pa.large_string())) for name in ("context", "prompt"))
+    gap = pa.scalar("\n", pa.large_string())
+    return pc.binary_join_element_wise(context, prompt, gap, null_handling="skip")
+
+
+def list_entries(lists: Any) -> tuple[pa.Array, Rows]:
+    """The entries of a column of lists, and the offsets of each row's. A null has none."""
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    return whole(pc.list_flatten(lists)), np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def fingerprint(items: pa.Table) -> Fingerprints:
+    """Read the context, prompt and choices of at least one item."""
+    items = items.select(["context", "prompt", "choices"])
+    tokenizer = Tokenizer(marks=True)
+    lexicon()
+    step = max(1, _BATCH_BYTES * len(items) // max(items.nbytes, 1))
+    edges = [*range(0, len(items), step), len(items)]
+    batches = [items.slice(first, last - first) for first, last in pairwise(edges)]
+    prints, values, own, lengths = zip(
+        *in_threads(lambda batch: _read(batch, tokenizer), batches), strict=True
+    )
+    ends = np.cumsum(np.concatenate(lengths))
+    starts = np.concatenate([[0], ends[:-1]])
+    shingles = Shingles(np.concatenate(values), np.concatenate(own), starts, ends)
+    wording, content, passage = np.concatenate(prints).T.copy()
+    return Fingerprints(wording, content, passage, shingles)
+
+
+def _read(items: pa.Table, tokenizer: Tokenizer) -> tuple[Any, ...]:
+    texts, parts = _texts_by_item(items)
+    tokens = tokenizer(*utf8(texts))
+    room = np.count_nonzero(tokens.kinds != reading.MARK) + len(texts) - len(items)
+    prints, ends = np.empty((len(items), 3), np.uint64), np.empty(len(items), np.int64)
+    values, own = np.empty(room, np.uint32), np.empty(room, bool)
+    reading.summarise(tokens, token_roles(tokens), parts, prints, values, own, ends)
+    return prints, values, own, np.diff(ends, prepend=0)
+
+
+def _texts_by_item(items: pa.Table) -> tuple[pa.Array, Rows]:
+    """Context, prompt and options, item after item, and where each item's begin."""
+    options, offsets = list_entries(items["choices"])
+    rows = np.arange(len(items))
+    owners = np.concatenate([rows, rows, np.repeat(rows, np.diff(offsets))])
+    columns = (items["context"], items["prompt"], options)
+    texts = pa.concat_arrays([whole(column.cast(pa.large_string())) for column in columns])
+    return texts.take(np.argsort(owners, kind="stable")), offsets + 2 * np.arange(len(offsets))

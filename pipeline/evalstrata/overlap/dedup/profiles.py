@@ -1,0 +1,145 @@
+"""A closer look at the few items that resemble another: case, punctuation, options and keys."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evalstrata.core.columns import Mask, mask, whole
+from evalstrata.overlap.dedup import reading
+from evalstrata.overlap.dedup.fingerprints import list_entries, stems, token_roles
+from evalstrata.overlap.dedup.groups import Hashes, Rows, combined, first_alike, group_sizes, summed
+from evalstrata.overlap.dedup.reading import CAPITALS, IS_CODE, IS_ONE_CASE, MARKS, TEXT, VERBATIM
+from evalstrata.text.tokens import Tokens, map_tokens
+
+_LETTER = r"[(（]?[A-Ha-hＡ-Ｈ][)）]?"
+_NAMES_OPTIONS = (
+    rf"(^|[^\pL\pN]|\p{{Han}}){_LETTER}\s*(and|or|nor|AND|OR|[&,，、和与或及])\s*{_LETTER}"
+    r"($|[^\pL\pN]|\p{Han})|\b[A-H]+\s*(only|[都均选])|((?i:option|choice|answer|only|as)s?|选项)"
+    r"\s*\(?[A-H]\b|(?i:(first|last) (two|three|option|choice))|前[两三]"
+)
+_NAMES_THOSE_ABOVE = r"(?i)\babove\b|以上|上述"
+# Keys that two different questions share by mere chance.
+_LABEL = (
+    r"(?i)^\W*([a-z01]|yes|no|true|false|(in)?valid|(in)?correct|positive|negative|neutral|unknown"
+    r"|none|entailment|contradiction|是|否|不是|对|错|正确|错误|正面|负面|中性)\W*$"
+)
+
+
+class Words(NamedTuple):
+    """The stems' tokens without fillers, and what it costs to edit each."""
+
+    hashes: Hashes
+    costs: NDArray[np.uint8]
+    bounds: Rows
+
+
+class Profiles(NamedTuple):
+    form: Hashes
+    """The options, and the punctuation that matters. For code, all punctuation and case."""
+    capitals: Hashes
+    one_case: Mask
+    """Prose typed all in capitals or all without, whose case says nothing."""
+    key: Hashes
+    """The key's text, never its letter; 0 for none."""
+    telling_key: Mask
+    """Whether having this key in common is evidence of being the same question."""
+    accepted: Hashes
+    """Each further accepted key, combined with its row."""
+    signals: Hashes
+    words: Words
+
+
+def profile(items: pa.Table) -> Profiles:
+    stem, words = _read_stems(stems(items))
+    choices, offsets = list_entries(items["choices"])
+    owners = np.repeat(np.arange(len(items)), np.diff(offsets))
+    places = np.arange(len(owners)) - offsets[owners]
+    option = _read(choices)
+
+    def any_option(truths: Mask) -> Mask:
+        return np.bincount(owners[truths], minlength=len(items)) > 0
+
+    # Options with the same tokens, such as Co and CO, differ in case or punctuation or not at all.
+    twins = group_sizes(first_alike(combined(owners, option[TEXT]))) > 1
+    literal = (stem[IS_CODE] > 0) | any_option(twins | ((option[IS_CODE] > 0) & (option[TEXT] > 0)))
+    identity = _identity(option, literal[owners])
+    is_last = places == np.diff(offsets)[owners] - 1
+    points = _matches(choices, _NAMES_OPTIONS) | (_matches(choices, _NAMES_THOSE_ABOVE) & ~is_last)
+    options = summed(combined(identity, places * any_option(points)[owners]), offsets)
+
+    answers = whole(items["answer"])
+    has_options = np.diff(offsets) > 0
+    chosen = summed(identity * _is_chosen(answers, owners, places), offsets)
+    key = np.where(has_options, chosen, _identity(_read(_plain(answers)), literal))
+    key[mask(answers.is_null())] = 0
+    further, spans = list_entries(items["also_accepted"])
+    rows = np.repeat(np.arange(len(items)), np.diff(spans))
+    label = np.where(has_options, any_option(_matches(choices, _LABEL)), _matches(answers, _LABEL))
+    return Profiles(
+        form=combined(np.where(literal, stem[VERBATIM], stem[MARKS]), options),
+        capitals=stem[CAPITALS] + summed(combined(option[CAPITALS]), offsets),
+        one_case=stem[IS_ONE_CASE] > 0,
+        key=key,
+        telling_key=(key != 0) & ~label,
+        accepted=combined(rows, _identity(_read(_plain(further)), literal[rows])),
+        signals=_signals(items["difficulty_signals"]),
+        words=words,
+    )
+
+
+def _matches(texts: pa.Array, pattern: str) -> Mask:
+    return mask(pc.match_substring_regex(texts, pattern))
+
+
+def _plain(answers: pa.Array) -> pa.Array:
+    """Keys without what leaves them the same: a leading `the` or `$`, and zeros after a point."""
+    answers = pc.replace_substring_regex(answers, r"^(?:[Tt]he\s+(\pL)|\$(\d[\d,.]*)$)", r"\1\2")
+    return pc.replace_substring_regex(answers, r"^(-?[\d,]+)(?:\.0+|(\.\d*[1-9])0+)$", r"\1\2")
+
+
+def _identity(prints: Hashes, literal: Mask) -> Hashes:
+    """Texts with no tokens, such as `;` and `:`, are always told apart by their punctuation."""
+    verbatim = literal | (prints[TEXT] == 0)
+    return combined(prints[TEXT], np.where(verbatim, prints[VERBATIM], prints[MARKS]))
+
+
+def _is_chosen(answers: pa.Array, owners: Rows, places: Rows) -> Mask:
+    """For each option, whether its item's key has its letter."""
+    keys = answers.fill_null("").dictionary_encode()
+    letters = [
+        sum(1 << ord(letter) - ord("A") for letter in set(key) if "A" <= letter <= "Z")
+        for key in keys.dictionary.to_pylist()
+    ]
+    return np.array(letters, np.int64)[keys.indices.to_numpy()][owners] >> places & 1 == 1
+
+
+def _signals(column: Any) -> Hashes:
+    pairs = pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())]))
+    entries, offsets = list_entries(column.cast(pairs))
+    return summed(combined(*(_read(each)[TEXT] for each in entries.flatten())), offsets)
+
+
+def _scrutinise(tokens: Tokens) -> tuple[Hashes, NDArray[np.uint16]]:
+    roles, prints = token_roles(tokens), np.empty((len(tokens.bounds) - 1, 6), np.uint64)
+    reading.scrutinise(tokens, roles, prints)
+    return prints, roles
+
+
+def _read(texts: pa.Array) -> Hashes:
+    return np.concatenate(map_tokens(lambda tokens: _scrutinise(tokens)[0], texts, marks=True)).T
+
+
+def _read_stems(texts: pa.Array) -> tuple[Hashes, Words]:
+    def read(tokens: Tokens) -> tuple[Any, ...]:
+        prints, roles = _scrutinise(tokens)
+        kept = np.flatnonzero((tokens.kinds != reading.MARK) & (roles & reading.FILLER == 0))
+        costs = np.where(tokens.kinds[kept] == reading.CJK, np.uint8(1), np.uint8(2))
+        costs[roles[kept] & reading.FIXED != 0] = 255
+        return prints, tokens.hashes[kept], costs, np.diff(np.searchsorted(kept, tokens.bounds))
+
+    batches = map_tokens(read, texts, marks=True)
+    prints, hashes, costs, lengths = map(np.concatenate, zip(*batches, strict=True))
+    return prints.T, Words(hashes, costs, np.concatenate([[0], np.cumsum(lengths)]))
