@@ -1,0 +1,1 @@
+"""Testing the levels against pilot results."""
