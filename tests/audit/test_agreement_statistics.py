@@ -27,19 +27,19 @@ def ratings_of(grid, positions=POSITIONS):
     return Ratings(item, annotator, grid[item, annotator], positions)
 
 
-def grids(lowest, annotators=st.integers(2, 5)):
+def grids(lowest, most=5):
     def rows(width):
         row = st.lists(st.integers(lowest, 4), min_size=width, max_size=width)
         return st.lists(row, min_size=2, max_size=25).map(np.array)
 
-    return annotators.flatmap(rows)
+    return st.integers(2, most).flatmap(rows)
 
 
 def overall(frame, **options):
     return agreement(frame, **options).query("stratum == 'all'").set_index("statistic")
 
 
-@given(grids(0, st.just(2)), st.sampled_from(["none", "linear", "quadratic"]))
+@given(grids(0, most=2), st.sampled_from(["none", "linear", "quadratic"]))
 def test_cohen_matches_scikit_learn(grid, weights):
     assume(grid.min() < grid.max())
     expected = cohen_kappa_score(
@@ -176,7 +176,7 @@ def test_weighted_kappa_follows_the_given_order_and_needs_one():
     assert overall(frame, order=["easy", "medium", "hard"]).value["cohen"] == 0.5
     with pytest.raises(InputError, match="needs its full `order`"):
         agreement(frame, weights="linear")
-    with pytest.raises(InputError, match="row 3.*'medium' is not in the scale"):
+    with pytest.raises(InputError, match=r"row 3.*'medium' is not in the scale"):
         agreement(frame, order=["easy", "hard"])
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from evalstrata.api.items import _texts, as_items
+from evalstrata.api.items import as_items, series_text
 from evalstrata.audit.coverage import measure_coverage
-from evalstrata.audit.label_tables import ALIASES, column_named, unfold
+from evalstrata.audit.label_tables import ALIASES, READ_AS_WIDE, column_named, unfold
 from evalstrata.audit.labels import code_labels
 from evalstrata.audit.long_tail import measure_long_tail
 from evalstrata.audit.reliability import STATISTICS, Reliability, measure_reliability
@@ -42,8 +42,8 @@ def agreement(frame: pd.DataFrame, **options: Any) -> pd.DataFrame:
     - `fields`, `questions`, `annotators`: as under `audit.agreement.files`.
     - `repeats`, `resamples`, `seed`: as under `audit.agreement`.
 
-    >>> frame = pd.DataFrame({"ann": ["low", "low", "mid", "top"], "bo": ["low", "mid", "top", "top"]})
-    >>> table = agreement(frame, order=["low", "mid", "top"]).set_index("statistic")
+    >>> frame = pd.DataFrame({"ann": list("SSML"), "bo": list("SMLL")})
+    >>> table = agreement(frame, order=["S", "M", "L"]).set_index("statistic")
     >>> float(table.loc["cohen", "value"])
     0.5
     """
@@ -150,10 +150,10 @@ def _reliability(
     hints = _config(
         LabelsFile, fields=fields or {}, questions=list(questions), annotators=list(annotators)
     )
-    table = pa.table({str(name): _texts(column) for name, column in frame.items()})
+    table = pa.table({str(name): series_text(column) for name, column in frame.items()})
     id_column = hints.fields.get("item_id") or find_column(table.column_names, *ALIASES["item_id"])
     if id_column is None:
-        table = table.append_column(id_column := "item_id", _texts(frame.index.to_series()))
+        table = table.append_column(id_column := "item_id", series_text(frame.index.to_series()))
     by = by and column_named(table, by)
     by_score = by is not None and pd.api.types.is_numeric_dtype(frame[by])
     strata = {"by": by, "quantiles": quantiles} if by_score else {}
@@ -175,7 +175,8 @@ def _reliability(
     for question in labels.questions:
         if repeated := len(question.repeats):
             notes.append(f"{repeated:,} repeated ratings of {question.name!r} are set aside.")
-    for note in notes:
+    # How the columns were taken is plain to see in a notebook.
+    for note in filter(lambda note: not note.startswith(READ_AS_WIDE), notes):
         warnings.warn(note, stacklevel=3)
     return measure_reliability(labels, pool, levels, config)
 

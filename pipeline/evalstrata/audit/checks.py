@@ -123,8 +123,12 @@ def _coverage_checks(fields: Json, tail: Json, config: AuditConfig) -> Iterator[
             f"around {region['examples'][0]} ({region['pool_share']:.1%} of the pool)"
             for region in tail["regions"]
             if region["region"] in tail["missed_regions"]
+            and region["pool_share"] >= config.coverage.min_region
         ]
-        bad, good = "The sample misses regions", "The sample reaches every region of the pool."
+        bad, good = (
+            "The sample misses regions",
+            "The sample reaches every large region of the pool.",
+        )
         yield _verdict("missed_regions", missed, bad, good)
     else:
         yield Check("missed_regions", None, tail["note"])

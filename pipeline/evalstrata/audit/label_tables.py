@@ -1,6 +1,7 @@
 """Annotators' tables, in the shapes that people keep them, as one rating a row."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.audit.label_exports import RATINGS, TASK, label_text, read_export
-from evalstrata.core.columns import mask, whole
+from evalstrata.audit.labels import GAPS, label_key
+from evalstrata.core.columns import counts, mask, whole
 from evalstrata.core.config.audit import AgreementConfig, LabelsFile
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.files.grid import is_blank
@@ -33,6 +35,7 @@ ALIASES = {
     "label": ("label", "rating", "标签"),
     "question": ("criterion", "aspect", "dimension", "维度", "question"),
 }
+READ_AS_WIDE = "Each of these columns is read as an annotator"
 # Columns that describe the item or the act of labelling it, and are nobody's rating.
 _ASIDES = {
     column_key(name)
@@ -167,8 +170,9 @@ class _Sheet:
         if self.roles["annotator"] or self.hints.questions:
             return []
         others = [name for name in self._others() if not is_blank(whole(self.table[name])).all()]
-        strangers = [name for name in others if not self._shares_values(name, others)]
+        strangers = self._strangers(others)
         if len(others) > 1 and not strangers:
+            self.notes.append(f"{READ_AS_WIDE}: {listed(others)}.")
             return others
         if self.roles["label"] is None and len(others) != 1:
             problem = f"has no annotator column, and {listed(strangers) or 'no other'} "
@@ -204,14 +208,19 @@ class _Sheet:
         ids = self.ids.filter(given)
         return _distinct(ids, self.table[name].filter(given)) > _distinct(ids)
 
-    def _shares_values(self, name: str, columns: list[str]) -> bool:
-        def plain(column: str) -> pa.Array:
-            text = pc.utf8_lower(_trimmed(self.table[column])).drop_null()
-            return whole(pc.replace_substring_regex(text, r"\.0+$", ""))
-
-        rest = [plain(other).unique() for other in columns if other != name]
-        seen = pc.is_in(plain(name), pa.concat_arrays(rest)) if rest else pa.array([False])
-        return pc.mean(seen.cast(pa.int8())).as_py() >= 0.5
+    def _strangers(self, columns: list[str]) -> list[str]:
+        """The columns most of whose cells hold values that no other column has."""
+        tallies = {name: Counter[str]() for name in columns}
+        for name, tally in tallies.items():
+            for text, count in counts(self.table[name]).items():
+                if (key := label_key(text)) and key not in GAPS:
+                    tally[key] += count
+        holders = Counter(key for tally in tallies.values() for key in tally)
+        return [
+            name
+            for name, tally in tallies.items()
+            if 2 * sum(count for key, count in tally.items() if holders[key] > 1) < tally.total()
+        ]
 
     def _counts_rows(self, name: str) -> bool:
         """A data frame's index, saved as a first column with no name."""

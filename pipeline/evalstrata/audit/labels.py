@@ -20,7 +20,7 @@ from evalstrata.stats.agreement_distances import Floats, Ints, cells_of
 MAX_ORDERED_VALUES = 5000
 _NUMBER = re.compile(r"[+-]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[+-]?\d\d?)?", re.ASCII)
 # How R, pandas and Excel write a gap. Among words these may be real labels; among numbers not.
-_GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "*"}
+GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "*"}
 _USUAL_WEIGHTS: dict[Scale, Weights] = {"nominal": "none", "ordinal": "linear"}
 
 
@@ -60,15 +60,15 @@ def code_labels(table: pa.Table, pool_ids: Column, config: AgreementConfig) -> L
     ids, item = full.take(first), code[written.indices.to_numpy()]
 
     names, asked = _spellings(table["question"])
-    declared = {_key(name): settings for name, settings in config.labels.items()}
+    declared = {label_key(name): settings for name, settings in config.labels.items()}
     for name in config.labels:
-        if names and _key(name) not in map(_key, names):
+        if names and label_key(name) not in map(label_key, names):
             raise InputError(
                 f"no file has a question {name!r}. {suggest(name, names)}",
                 field="audit.agreement.labels",
             )
     questions = [
-        _question(name, table.filter(rows), item[rows], ids, declared.get(_key(name)), config)
+        _question(name, table.filter(rows), item[rows], ids, declared.get(label_key(name)), config)
         for name, rows in ((name, asked == place) for place, name in enumerate(names))
     ]
     score = numbers(table["score"], config.strata.by)
@@ -85,8 +85,8 @@ def numbers(column: Column, name: str) -> Floats:
     if not pa.types.is_string(column.type):
         return np.array(column.cast(pa.float64()).fill_null(np.nan), float)
     encoded = whole(column).dictionary_encode()
-    keys = [_key(text) for text in encoded.dictionary.to_pylist()]
-    if words := [key for key in keys if key and key not in _GAPS and not _NUMBER.fullmatch(key)]:
+    keys = [label_key(text) for text in encoded.dictionary.to_pylist()]
+    if words := [key for key in keys if key and key not in GAPS and not _NUMBER.fullmatch(key)]:
         raise InputError(
             f"strata need numbers, and {name!r} holds {words[0][:40]!r}. Choose another score.",
             field="audit.agreement.strata.by",
@@ -95,7 +95,7 @@ def numbers(column: Column, name: str) -> Floats:
     return np.array([*values, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
 
 
-def _key(text: str) -> str:
+def label_key(text: str) -> str:
     """`Pass` and `pass` are one label, and so are `1`, `1.0` and `１`."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
     return f"{Decimal(text).normalize() + 0:f}" if _NUMBER.fullmatch(text) else text
@@ -105,7 +105,7 @@ def _spellings(column: Column) -> tuple[list[str], Ints]:
     """One spelling of each distinct value, in a fixed order, and each row's place among them."""
     encoded = whole(column).dictionary_encode()
     texts = encoded.dictionary.to_pylist()
-    keys = list(map(_key, texts))
+    keys = list(map(label_key, texts))
     spelling: dict[str, str] = {}
     for key, _, text in sorted(zip(keys, map(len, texts), texts, strict=True)):
         spelling.setdefault(key, text)
@@ -137,6 +137,8 @@ def _question(
     annotators, annotator = _spellings(table["annotator"].filter(given))
     ratings = Ratings(item[given], annotator, label[given], positions)
     kept, repeated = _one_each(ratings, ids, annotators, config)
+    if len(repeated) * 2 > len(kept) and config.repeats == "draw":
+        _refuse_rival_files(name, ratings, table["file"].filter(given))
     repeats = pa.table(
         {
             "id": ids.take(ratings.item[repeated]),
@@ -151,9 +153,9 @@ def _scale(
 ) -> tuple[list[str], Floats, Ints, list[str]]:
     """The scale's values and positions, each row's place on it (-1 if blank), and notes."""
     written, code = _spellings(table["value"])
-    keys, order = list(map(_key, written)), list(dict.fromkeys(map(_key, settings.order)))
-    blank = set(map(_key, settings.blank))
-    gaps = (set(keys) & _GAPS) - blank - set(order)
+    keys, order = list(map(label_key, written)), list(dict.fromkeys(map(label_key, settings.order)))
+    blank = set(map(label_key, settings.blank))
+    gaps = (set(keys) & GAPS) - blank - set(order)
     real = order or [key for key in keys if key not in blank | gaps]
     numeric = bool(real) and all(map(_NUMBER.fullmatch, real))
     notes = []
@@ -186,6 +188,21 @@ def _scale(
     label = np.array([place.get(key, -1) for key in keys], np.int64)[code]
     spelling = dict(zip(keys, written, strict=True))
     return [spelling.get(key, key) for key in steps], positions, label, notes
+
+
+def _refuse_rival_files(name: str, ratings: Ratings, files: Column) -> None:
+    """Files that mostly rate the same things, and differently, are about different questions."""
+    encoded = whole(files).dictionary_encode(null_encoding="encode")
+    cell = cells_of(ratings.item, ratings.annotator).of_rating
+    in_files = np.bincount(cells_of(cell, encoded.indices.to_numpy().astype(np.int64)).group) > 1
+    differs = np.bincount(cells_of(cell, ratings.label).group) > 1
+    if in_files.mean() > 0.5 and (in_files & differs).any():
+        raise InputError(
+            f"{listed(encoded.dictionary.to_pylist())} hold different labels of the same items by "
+            f"the same annotators, all for {name!r}. Under audit.agreement.files, give each a "
+            "`name` if they are different questions, or list its `questions` if each file is one "
+            "person's. If they are rounds, set audit.agreement.repeats to first or last."
+        )
 
 
 def _one_each(

@@ -19,7 +19,7 @@ MIN_ITEMS = 20
 MAX_DRAWN = 3000
 TEXT_COLUMNS = ["prompt", "choices", "context"]
 _NEIGHBOURS = 10
-_MAX_REGIONS = 40
+_MAX_REGIONS = 64
 _ROUNDS = 10
 _EDGE_CHARACTERS = 160
 _DIMENSIONS = 1024
@@ -78,6 +78,7 @@ def measure_long_tail(items: pa.Table, selected: Mask, config: CoverageConfig) -
         for number in range(len(centres))
         if reference[members := np.flatnonzero(region == number)].any()
     ]
+    reached = set(region[released].tolist())
     partial = reference.sum() < len(items)
     summary = {
         "note": f"Estimated from a draw of {MAX_DRAWN:,} items." if partial else None,
@@ -85,7 +86,7 @@ def measure_long_tail(items: pa.Table, selected: Mask, config: CoverageConfig) -
         "pool_share": _share(sparse[reference]),
         "release_share": _share(sparse[released]),
         "regions": regions,
-        "missed_regions": [each["region"] for each in regions if not each["release_share"]],
+        "missed_regions": [each["region"] for each in regions if each["region"] not in reached],
     }
     places = _flatten(vectors, centres)
     return LongTail(
@@ -106,7 +107,7 @@ def _vectors(items: pa.Table, reference: Mask, config: CoverageConfig) -> Vector
 
 
 def _ngram_vectors(texts: list[str], reference: Mask) -> NDArray[np.float64]:
-    """TF-IDF of character pairs and triples, which need no word breaks, folded by signed hashing."""
+    """TF-IDF of character pairs and triples, folded by signed hashing. It needs no word breaks."""
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
     # Both ends, since either may be an instruction that every item shares.
@@ -147,9 +148,9 @@ def _sparse(density: NDArray[np.float64], languages: Any, reference: Mask, share
 
 def _centres(vectors: Vectors, density: NDArray[np.float64]) -> Vectors:
     """Spherical k-means, started from dense items far apart, so that small topics get a region."""
-    starts, taken = [], np.zeros(len(vectors))
-    for _ in range(min(_MAX_REGIONS, int(np.sqrt(len(vectors) / 2)))):
-        starts.append(int(np.argmax(density * (1 - np.minimum(taken / density.clip(1e-9), 1)))))
+    starts, taken, floor = [], np.zeros(len(vectors)), max(np.median(density) / 10, 1e-9)
+    for _ in range(min(_MAX_REGIONS, int(1.5 * np.sqrt(len(vectors))))):
+        starts.append(int(np.argmax(density / (taken + floor))))
         taken = np.maximum(taken, vectors @ vectors[starts[-1]] / _LENGTH**2)
     centres = vectors[list(dict.fromkeys(starts))]
     for _ in range(_ROUNDS):

@@ -21,7 +21,8 @@ _ROLE_ZH = "总统|总理|首相|主席|国王|女王|教皇|执行官|CEO|董�
 # These speak of the real world's present, wherever they stand.
 _PLAIN = (
     rf"\b(?:(?:current|incumbent|sitting|reigning) (?:[\w.]+ ){{0,2}}?(?:{_ROLE})|"
-    rf"(?:latest|most recent) (?:[\w.]+ ){{0,2}}?(?:{_PRODUCT})|current world record)\b|"
+    rf"(?:latest|most recent) (?:[\w.]+ ){{0,2}}?(?:{_PRODUCT})|current world record|"
+    r"(?-i:Who) (?:is )?(?:currently|presently))\b|"
     r"现任|卫冕冠军|最新(?:的|一)?(?:版本|款|代|届|型号|发布)|最近一届"
 )
 # Word problems say "now" and "today" too, so these count only in a question that tells no story.
@@ -50,6 +51,7 @@ _STORY = (
 )
 _MAX_HINTED_BYTES = 400
 _SLICE = 50_000
+_BREAK = "\uffff"
 # The calendar module's names follow the locale.
 _MONTHS = (
     "January", "February", "March", "April", "May", "June",
@@ -67,17 +69,24 @@ def time_wording(items: pa.Table) -> pa.Array:
 def _time_wording(items: pa.Table) -> pa.Array:
     prompts = whole(items["prompt"])
     rows = np.flatnonzero(_has(prompts, f"(?i){_PLAIN}|{_HINTED}"))
-    prompt, context = prompts.take(rows), whole(items["context"].take(rows))
+    prompt, context = _parted(prompts.take(rows)), whole(items["context"].take(rows))
     short = mask(pc.less_equal(pc.binary_length(prompt), _MAX_HINTED_BYTES))
     # With a passage, the answer is the passage's and not the world's.
     alone = short & mask(context.is_null()) & ~_has(prompt, f"(?s){_STORY}")
     undated = ~_has(prompt, _YEAR) & ~_has(context, _YEAR)
-    rows = rows[undated & (alone | _has(prompt, f"(?i){_PLAIN}"))]
-    found = pc.extract_regex(prompts.take(rows), f"(?i)(?P<words>{_PLAIN}|{_HINTED})")
+    flagged = undated & (alone & _has(prompt, f"(?i){_HINTED}") | _has(prompt, f"(?i){_PLAIN}"))
+    rows = rows[flagged]
+    found = pc.extract_regex(prompt.filter(flagged), f"(?i)(?P<words>{_PLAIN}|{_HINTED})")
     words = pc.utf8_rtrim(found.field(0), "?")
     place = np.full(len(prompts), -1)
     place[rows] = np.arange(len(rows))
     return words.take(pa.array(place, mask=place < 0))
+
+
+def _parted(texts: Column) -> pa.Array:
+    """Mark the end of words such as 出现, whose last character would begin 现在 with the next."""
+    ends = "[出表体发呈实展显]现|[项题节科]目|[例比假譬]如"
+    return pc.replace_substring_regex(texts, ends, rf"\0{_BREAK}")
 
 
 def _has(texts: Column, pattern: str) -> Mask:
@@ -87,7 +96,7 @@ def _has(texts: Column, pattern: str) -> Mask:
 def as_of_forms(prompts: Column, wording: Column, dates: Column) -> Column:
     """Each flagged question, pinned to the month of its date. It is a draft for a reviewer."""
     text = pc.if_else(wording.is_valid(), prompts, None)
-    text = pc.replace_substring_regex(text, _ADVERB, "")
+    text = pc.replace_substring_regex(_parted(text), f"{_ADVERB}|{_BREAK}", "")
     opens_plainly = pc.match_substring_regex(text, r"^(?:Wh[a-z]+|How|Is|Are|Does|The|In|Name)\b")
     lowered = pc.binary_join_element_wise(
         pc.utf8_lower(pc.utf8_slice_codeunits(text, 0, 1)), pc.utf8_slice_codeunits(text, 1), ""

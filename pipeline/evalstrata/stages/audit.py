@@ -53,9 +53,8 @@ def run(build: Build) -> None:
     )
     for blocker in blockers:
         warn(f"This blocks publishing: {blocker}")
-    say(
-        f"audit: {'look at ' + ', '.join(failed) if failed else 'no check failed'} (reports/audit.json)"
-    )
+    verdict = f"look at {', '.join(failed)}" if failed else "no check failed"
+    say(f"audit: {verdict} (reports/audit.json)")
 
 
 def _agreement(build: Build, pool: pa.Table) -> Json:

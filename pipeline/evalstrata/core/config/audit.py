@@ -126,6 +126,8 @@ class CoverageConfig(Section):
     """A value with fewer released items than this at some level is a thin cell."""
     sparse_share: float = Field(0.1, gt=0, lt=1)
     """The share of each language's items, least dense first, that counts as the long tail."""
+    min_region: float = Field(0.01, ge=0, le=1)
+    """A region with no released item fails its check if it holds this share of the pool."""
     model: str | None = None
     """A sentence-transformers model (`embeddings` extra) to use in place of character n-grams."""
     revision: str | None = None
