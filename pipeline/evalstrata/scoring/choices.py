@@ -104,7 +104,12 @@ def _opening(text: str, choices: Sequence[str]) -> str | None:
         for part in (text, first_sentence(text)):
             if letter := _by_text(part, choices):
                 return letter
-    return _leading(bare)
+    for letter, choice in zip(OPTION_LETTERS, map(_bare, choices), strict=False):
+        # `A. oak, C. yew` is `A, C`.
+        for mark in (". ", ") ", ".", "、", " ") if choice else ():
+            closing = ")" * mark.startswith(")")
+            bare = bare.replace(f"{letter}{mark}{choice}", f"{letter}{closing} ", 1)
+    return _leading(re.sub(" +(?=[ ,，、;])", "", bare))
 
 
 def _leading(text: str) -> str | None:
@@ -112,11 +117,10 @@ def _leading(text: str) -> str | None:
     if not found:
         return None
     letters, rest = _letters(found[1]), text[found.end() :]
-    if found[1][-1] in "AI" and _WORD_FOLLOWS.match(rest):
-        letters = letters[:-1]
-    elif len(letters) > 1 and re.match(r" ?(?:is\b|选?项|[是不错])", rest):
-        # In `B, A is wrong` the last letter starts a new clause.
-        letters = letters[:-1]
+    is_word = found[1][-1] in "AI" and _WORD_FOLLOWS.match(rest)
+    # In `B, A is wrong` the last letter starts a new clause.
+    if is_word or (len(letters) > 1 and re.match(r" ?(?:is\b|(?:选?项)?(?:是?[不错]))", rest)):
+        letters, rest = letters[:-1], ""
     if not letters or len(set(letters)) < len(letters) or re.match(" is (?:not|wrong|inc)", rest):
         return None
     return "" if _HEDGE.match(rest) else letters

@@ -4,12 +4,15 @@ import re
 from importlib.util import find_spec
 
 from evalstrata.core.errors import import_extra
+from evalstrata.core.names import CORRECT
 from evalstrata.scoring.bounded import within
+from evalstrata.scoring.numbers import judge_number, number_key
 from evalstrata.scoring.replies import first_sentence, narrow, statements
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
 _FORMULA = re.compile(r"\$\$?([^$]+)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.S)
 _POWER_TOWER = re.compile(r"(?:(?:\^|\*\*)[\s{(]*+\d++[\s})]*+){3}")
+_NUMERAL = re.compile(r"-?[\d.,/]+(?:e-?\d+)?(?:\\?%)?")
 _PROSE = re.compile(r"(?<![\\{A-Za-z])[A-Za-z]{2,} [A-Za-z]{2,}")
 _LONGEST_FORMULA = 1_000
 
@@ -27,6 +30,10 @@ def judge_math(reply: str, key: str, options: Options) -> Verdict:
         return NO_ANSWER
     if math_key(given, options) == math_key(key, options):
         return verdict(True, "".join(wanted.split()))
+    if all(_NUMERAL.fullmatch(formula) and number_key(formula, {}) for formula in (given, wanted)):
+        # Most answers are plain numbers, which need no algebra.
+        found = judge_number(given, wanted, {"tolerance": 0})
+        return verdict(True, wanted) if found.outcome == CORRECT else found
     if _POWER_TOWER.search(given):
         return NO_ANSWER
     equal = within(options["seconds"], "evalstrata.scoring.symbolic:are_equal", given, wanted)

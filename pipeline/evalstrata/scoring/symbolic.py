@@ -13,14 +13,14 @@ logging.getLogger("math_verify").setLevel(logging.ERROR)
 _to_python = sympy_parser.stringify_expr
 
 
-def _numerals_to_python(text: str, *arguments: Any) -> str:
-    if not re.fullmatch(r"[-+\d.eE/ ]+", text):
-        raise ValueError("only numerals may be handed to SymPy as text")
+def _atom_to_python(text: str, *arguments: Any) -> str:
+    if not re.fullmatch(r"[-+\d.eE/ ]+|[A-Za-z]\w*", text):
+        raise ValueError("only a numeral or a lone name may reach SymPy as text")
     return _to_python(text, *arguments)
 
 
-# SymPy reads any string that reaches it with `eval`. This way no part of a reply can.
-sympy_parser.stringify_expr = _numerals_to_python
+# SymPy reads any string that reaches it with `eval`. This way none can call anything.
+sympy_parser.stringify_expr = _atom_to_python
 
 
 def are_equal(given: str, wanted: str) -> bool | None:
