@@ -2,6 +2,8 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,7 +84,9 @@ def _start_git_and_dvc(project: Project) -> None:
 
     unfinished.touch()
     init_repository(project.root)
-    with Repo.init(str(project.root), force=True) as repo, repo.config.edit() as config:
+    with redirect_stdout(StringIO()):
+        repo = Repo.init(str(project.root), force=True)
+    with repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False)
     unfinished.unlink()
 

@@ -28,9 +28,9 @@ def read_delimited(
         raise InputError("is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8.")
     data = _with_plain_line_ends(data)
     # Excel reads this line and does not show it.
-    if declared := re.match(rb"sep=([ -~\t])\n", data):
+    if declared := re.match(rb"sep=([ -~\t])\r?\n", data):
         separator, data = separator or declared[1].decode(), data[declared.end() :]
-    start = data[:_HEAD_BYTES].decode(errors="ignore")
+    start = data[:_HEAD_BYTES].decode(errors="ignore").replace("\r\n", "\n")
     separator = separator or _separator(start, header, usual)
     if quoting is None and separator == "\t":
         quoting = _is_quoted_tsv(data)
@@ -48,7 +48,7 @@ def read_delimited(
 
 def _with_plain_line_ends(data: bytes) -> bytes:
     """A stray CR among LFs is part of a cell. It hides as NUL, since parsers end a row at it."""
-    if b"\r" not in data:
+    if b"\r" not in data or not _matches(data, r"\r(?:[^\n]|\z)"):
         return data
     data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
     return data.replace(b"\r", b"\n" if data.count(b"\r") > data.count(b"\n") else b"\0")
@@ -118,7 +118,7 @@ def _check_quotes(data: bytes, separator: str) -> None:
 def _parse(
     data: bytes, separator: str, quoting: bool, width: int
 ) -> tuple[list[pa.Array], Any, list[BadRow]]:
-    check_shape(1, width)
+    check_shape(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")), width)
     names, skipped, bad_rows = [str(n) for n in range(width)], [], []
 
     def set_aside(row: Any) -> str:
@@ -131,19 +131,18 @@ def _parse(
             bad_rows.append(BadRow(row.number, reason))
         return "skip"
 
-    try:
-        table = pyarrow.csv.read_csv(
+    def read(*, careful: bool) -> pa.Table:
+        return pyarrow.csv.read_csv(
             pa.BufferReader(data or b"\n"),
-            # Rows are numbered only on one thread.
             pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=MAX_RECORD_BYTES
+                column_names=names, use_threads=not careful, block_size=MAX_RECORD_BYTES
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 quote_char='"' if quoting else False,
                 newlines_in_values=quoting,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=set_aside if careful else None,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
@@ -152,6 +151,13 @@ def _parse(
                 check_utf8=False,
             ),
         )
+
+    try:
+        try:
+            table = read(careful=False)
+        except pa.ArrowInvalid:
+            # Arrow numbers bad rows only on one thread.
+            table = read(careful=True)
     except pa.ArrowInvalid as error:
         raise InputError(
             f"cannot be read as a table whose rows are under {MAX_RECORD_BYTES >> 20} MB each, "
@@ -159,9 +165,18 @@ def _parse(
         ) from error
     rows = np.delete(np.arange(1, len(table) + len(skipped) + 1), np.array(skipped, int) - 1)
     columns = table.columns
+    if b"\r" in data and b'"' in data:
+        columns = [_without_crlf(column) for column in columns]
     if b"\0" in data:
         columns = [pc.replace_substring(column, "\0", "\r") for column in columns]
     return columns, rows, bad_rows
+
+
+def _without_crlf(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    # Looking through the buffers is far quicker than looking cell by cell.
+    buffers = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in column.chunks)
+    found = any((buffer == ord("\r")).any() for buffer in buffers)
+    return pc.replace_substring(column, "\r\n", "\n") if found else column
 
 
 def _merged_lines(raw: RawTable) -> list[str]:

@@ -14,6 +14,7 @@ from evalstrata.core.errors import InputError
 from evalstrata.files.raw import BadRow, RawTable, column_key
 
 HEAD_ROWS = 50
+MOST_TITLE_ROWS = 6
 Head = Sequence[Sequence[str | None]]
 
 
@@ -35,11 +36,14 @@ class Header:
             if self.row > len(head):
                 raise InputError(f"has no row {self.row} to be its header. Correct `header`.")
             return self.row
-        if max(hits := self.hits(head), default=0):
-            return hits.index(max(hits)) + 1
         # A title fills fewer cells than the rows below it. A header may leave its first one empty.
         filled = [_filled(row) for row in head]
         usual = usual_count(filled)
+        if most := max(hits := self.hits(head), default=0):
+            full_above = sum(count >= usual for count in filled[: hits.index(most)])
+            # Below several full rows, one expected word is somebody's answer.
+            if most > 1 or full_above <= (1 if usual > 1 else MOST_TITLE_ROWS):
+                return hits.index(most) + 1
         for number, (row, count) in enumerate(zip(head, filled, strict=True), 1):
             if count >= usual or (count == usual - 1 > 1 and not row[0]):
                 return number

@@ -1,14 +1,14 @@
 """Opening whole columns of JSON text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evalstrata.core.columns import mask
 from evalstrata.files import json_scan
 from evalstrata.files.raw import check_shape
 
@@ -58,10 +58,18 @@ class Members:
 
 def members(texts: pa.Array) -> Members:
     """Split each text that is a JSON array or object. Any other text has no members."""
-    texts = pc.fill_null(texts, "").cast(pa.large_string())
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    return members_between(np.frombuffer(data, np.uint8), bounds)
+    if texts.null_count:
+        # Sparse columns are common, and need not cost a turn of the scanner for each gap.
+        there = mask(texts.is_valid())
+        found = members(texts.drop_null())
+        faults, containers = np.zeros((2, len(texts)), np.uint8)
+        faults[there], containers[there] = found.faults, found.containers
+        offsets = found.offsets[np.concatenate([[0], np.cumsum(there)])]
+        return replace(found, offsets=offsets, faults=faults, containers=containers)
+    texts = texts.cast(pa.large_string())
+    _, starts, data = texts.buffers()
+    bounds = np.frombuffer(starts, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return members_between(np.frombuffer(data or b"", np.uint8), bounds)
 
 
 def members_between(data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> Members:

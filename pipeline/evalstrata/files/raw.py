@@ -1,12 +1,15 @@
 """What every reader shares: its result, its limits, and a file's bytes as UTF-8."""
 
-import hashlib
+import codecs
 import lzma
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +21,7 @@ import webencodings
 import zstandard
 from numpy.typing import NDArray
 
+from evalstrata.core.digests import bytes_digest
 from evalstrata.core.errors import InputError, listed
 
 MAX_FILE_BYTES = 2000 * 2**20
@@ -29,7 +33,7 @@ MAX_CELLS = 100_000_000
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstandard"}
 _ALWAYS_UNPACKED = 256 * 2**20
-_BLOCK = 4 * 2**20
+_BLOCK = 2**18
 
 
 class BadRow(NamedTuple):
@@ -109,53 +113,63 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
+def check_record_sizes(sizes: NDArray[np.integer], rows: NDArray[np.int64]) -> None:
+    if (long := np.flatnonzero(sizes > MAX_RECORD_BYTES)).size:
+        raise InputError(
+            f"row {rows[long[0]]} is past the limit of {MAX_RECORD_BYTES >> 20} MB a record. "
+            "Shorten it, or check that each record has a line of its own."
+        )
+
+
 def read_content(path: Path, encoding: str | None) -> Content:
     """Read and decompress a file. With an `encoding`, its text is returned as UTF-8."""
-    _check_size(path.stat().st_size)
+    check_size(path.stat().st_size)
     stored = path.read_bytes()
-    blocks = _blocks(stored, path.suffix.lower())
-    content = BytesIO()
-    content.writelines(_as_utf8(blocks, encoding, content) if encoding else blocks)
-    return Content(content.getvalue(), hashlib.sha256(stored).hexdigest())
+    with ThreadPoolExecutor(1) as thread:
+        digest = thread.submit(bytes_digest, stored)
+        data = _unpacked(stored, path.suffix.lower())
+        return Content(_as_utf8(data, encoding) if encoding else data, digest.result())
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
             f"past the limit of {MAX_FILE_BYTES >> 20:,} MB a file, uncompressed. Split it up."
         )
 
 
-def _blocks(stored: bytes, suffix: str) -> Iterator[bytes]:
+def _unpacked(stored: bytes, suffix: str) -> bytes:
     if suffix not in _CODECS:
-        return (stored[start : start + _BLOCK] for start in range(0, len(stored), _BLOCK))
-    return _decompressed(stored, suffix)
-
-
-def _decompressed(stored: bytes, suffix: str) -> Iterator[bytes]:
-    size = 0
+        return stored
+    data = BytesIO()
     try:
         with import_module(_CODECS[suffix]).open(BytesIO(stored), "rb") as file:
-            while block := file.read(_BLOCK):
-                _check_size(size := size + len(block))
-                if size > max(_ALWAYS_UNPACKED, MAX_RATIO * len(stored)):
+            while data.write(file.read(_BLOCK)):
+                check_size(data.tell())
+                if data.tell() > max(_ALWAYS_UNPACKED, MAX_RATIO * len(stored)):
                     raise InputError(
                         f"unpacks to over {MAX_RATIO} times its size, which is the limit. "
                         "If the file is sound, store it uncompressed."
                     )
-                yield block
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
         raise InputError(f"not a whole {suffix} file ({error}). Fetch it again.") from error
+    return data.getvalue()
 
 
-def _as_utf8(blocks: Iterator[bytes], encoding: str, so_far: BytesIO) -> Iterator[bytes]:
+def _as_utf8(data: bytes, encoding: str) -> bytes:
+    # In blocks, since Python would hold a whole file at four bytes a character for one emoji.
+    stream = BytesIO(data)
     try:
-        texts, _ = webencodings.iter_decode(blocks, encoding, errors="strict")
-        yield from (text.encode() for text in texts)
+        blocks = iter(partial(stream.read, _BLOCK), b"")
+        texts, used = webencodings.iter_decode(blocks, encoding, errors="strict")
+        if used.name != "utf-8":
+            return b"".join(text.encode() for text in texts)
+        deque(texts, maxlen=0)
+        return data.removeprefix(codecs.BOM_UTF8)
     except LookupError as error:
         raise InputError(f"{encoding!r} is not an encoding. Try utf-8, gbk or big5.") from error
     except UnicodeDecodeError as error:
-        line = (so_far.getvalue() + error.object[: error.start]).count(b"\n") + 1
+        line = data.count(b"\n", 0, stream.tell() - len(error.object) + error.start) + 1
         raise InputError(
             f"line {line} is not {encoding} text. Save the file as UTF-8 (in Excel: CSV UTF-8). "
             "A source may declare its encoding instead: `encoding: gbk` in params.yaml, or "

@@ -16,10 +16,10 @@ from evalstrata.files.json_scan import ARRAY, LONE_SURROGATE, NULL, OBJECT, TOO_
 from evalstrata.files.nested import Members, members, members_between
 from evalstrata.files.raw import (
     MAX_DEPTH,
-    MAX_RECORD_BYTES,
     BadRow,
     RawTable,
     SeveralTablesError,
+    check_record_sizes,
     check_shape,
     column_key,
 )
@@ -31,14 +31,6 @@ _FAULTS = {
     LONE_SURROGATE: r"holds half of a character (a lone \ud800-\udfff escape). Remove or mend it.",
     TOO_DEEP: f"nested past the limit of {MAX_DEPTH} levels. Flatten it.",
 }
-
-
-def check_record_sizes(sizes: NDArray[np.integer], rows: NDArray[np.int64]) -> None:
-    if (long := np.flatnonzero(sizes > MAX_RECORD_BYTES)).size:
-        raise InputError(
-            f"row {rows[long[0]]} is past the limit of {MAX_RECORD_BYTES >> 20} MB a record. "
-            "Shorten it, or check that each record has a line of its own."
-        )
 
 
 def read_records(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evalstrata.core.errors import InputError
@@ -16,10 +17,11 @@ from evalstrata.files.cells import column_text
 from evalstrata.files.grid import Header
 from evalstrata.files.nested import members_between
 from evalstrata.files.raw import (
-    MAX_FILE_BYTES,
     BadRow,
     RawTable,
+    check_record_sizes,
     check_shape,
+    check_size,
     column_key,
     find_column,
     format_suffix,
@@ -44,6 +46,7 @@ __all__ = [
 DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".json", ".jsonl", ".ndjson")
+_PARQUET_ROWS = 512
 SUFFIXES = (*_JSON, *DELIMITED, *SHEETS, ".parquet")
 
 
@@ -86,6 +89,9 @@ def read_table(
             raw = read_sheet(data, finder, sheet)
         else:
             raw = _read_parquet(data)
+        if suffix not in _JSON:
+            sizes = (np.array(pc.binary_length(cells).fill_null(0)) for cells in raw.table.columns)
+            check_record_sizes(sum(sizes, np.zeros(len(raw.rows), np.int64)), raw.rows)
     return replace(raw, digest=digest)
 
 
@@ -138,12 +144,13 @@ def _read_parquet(data: bytes) -> RawTable:
         file = pq.ParquetFile(pa.BufferReader(data))
         about = file.metadata
         check_shape(about.num_rows, about.num_columns)
-        size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-        if size > MAX_FILE_BYTES:
-            raise InputError(
-                f"unpacks to over {MAX_FILE_BYTES >> 20:,} MB, the limit. Split it up."
-            )
-        table = file.read()
+        check_size(sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
+        # A dictionary lets a small file repeat a long text, so measure while reading too.
+        batches, size = [], 0
+        for batch in file.iter_batches(_PARQUET_ROWS):
+            check_size(size := size + batch.nbytes)
+            batches.append(batch)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
         names = [name for name in table.column_names if not name.startswith("__index_level_")]
         texts = pa.table({name: column_text(table[name]) for name in names})
     except (pa.ArrowException, OSError, KeyError) as error:

@@ -1,7 +1,6 @@
 """Ids that survive reordering the rows and correcting a key."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +35,20 @@ def assign_ids(items: pa.Table, file_names: dict[str, str], rejections: Rejectio
     )
     # Rejected rows count too, so that mending one leaves the other ids as they were.
     renamed: dict[int, str] = {}
-    for name, group in _sharing(ids, items):
+    if not (shared := _sharing(ids, items)):
+        return ids
+    for name, group in shared.items():
         if all(item["id"] is None for item in group):
             group.sort(key=_content)
             renamed |= {item["index"]: f"{name}-{n}" for n, item in enumerate(group[1:], 2)}
         elif len({item["file"] for item in group}) > 1:
             renamed |= {item["index"]: f"{file_names[item['file']]}/{name}" for item in group}
-    if not renamed and pc.count_distinct(ids).as_py() == len(ids):
-        return ids
     picked = np.zeros(len(ids), bool)
     picked[list(renamed)] = True
     ids = replaced(ids, picked, pa.array([renamed[row] for row in sorted(renamed)], pa.string()))
-    for name, group in _sharing(only(ids, rejections.kept), items):
+    # A new name may be one that another item was given.
+    suspects = mask(pc.is_in(ids, pa.array([*shared, *renamed.values()]))) & rejections.kept
+    for name, group in _sharing(only(ids, suspects), items).items():
         _reject_repeats(name, group, rejections)
     return ids
 
@@ -62,14 +63,16 @@ def short_names(files: list[str], stems: list[str]) -> dict[str, str]:
     return {file: Path(file).relative_to(common).as_posix() for file in files}
 
 
-def _sharing(ids: pa.Array, items: pa.Table) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _sharing(ids: pa.Array, items: pa.Table) -> dict[str, list[dict[str, Any]]]:
     codes = np.array(ids.dictionary_encode().indices.fill_null(len(ids)), np.int64)
     rows = np.flatnonzero((np.bincount(codes)[codes] > 1) & (codes < len(ids)))
-    groups = defaultdict(list)
+    groups: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    if not rows.size:
+        return groups
     sharers = items.select(["id", "row", *_TELLING]).take(rows).append_column("index", [rows])
     for name, item in zip(ids.take(rows).to_pylist(), sharers.to_pylist(), strict=True):
         groups[name].append(item)
-    yield from groups.items()
+    return groups
 
 
 def _content(item: dict[str, Any]) -> list[str]:

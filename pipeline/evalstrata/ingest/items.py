@@ -1,5 +1,6 @@
 """From a source's records to validated items."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -63,23 +64,25 @@ def make_items(
             "`columns`."
         )
     columns = _question(fields, mapping, rejections)
-    flags = check_options(columns["choices"], rejections)
-    try:
-        columns |= _answers(fields, columns["choices"], mapping, rejections)
-    except AmbiguousKeysError as error:
-        file, row = records.files[error.index].as_py(), int(records.rows[error.index])
-        raise InputError(str(error), file=file, row=row) from error
-    columns |= _description(fields, mapping, rejections)
-    columns |= {
-        "id": trimmed(fields.text("id")),
-        "source": pa.repeat(source, size),
-        "file": records.files,
-        "row": pa.array(records.rows),
-        "language": _languages(fields, columns),
-        "flags": with_labels(gathered([], size), flags | _key_flags(records, fields, columns)),
-        "question_hash": question_hashes(pa.table(columns)),
-    }
-    columns["extra"] = text_map(fields.unused(), size)
+    # Hashing is Python and the rest is Arrow, so they share two cores well.
+    with ThreadPoolExecutor(1) as thread:
+        hashes = thread.submit(question_hashes, pa.table(columns))
+        columns["language"] = _languages(fields, columns)
+        flags = check_options(columns["choices"], rejections)
+        try:
+            columns |= _answers(fields, columns["choices"], mapping, rejections)
+        except AmbiguousKeysError as error:
+            file, row = records.files[error.index].as_py(), int(records.rows[error.index])
+            raise InputError(str(error), file=file, row=row) from error
+        columns |= _description(fields, mapping, rejections)
+        columns |= {
+            "id": trimmed(fields.text("id")),
+            "source": pa.repeat(source, size),
+            "file": records.files,
+            "row": pa.array(records.rows),
+            "flags": with_labels(gathered([], size), flags | _key_flags(records, fields, columns)),
+        }
+        columns |= {"extra": text_map(fields.unused(), size), "question_hash": hashes.result()}
     columns["id"] = assign_ids(pa.table(columns), records.file_names, rejections)
     items = pa.table([columns[name] for name in ITEM_SCHEMA.names], schema=ITEM_SCHEMA)
     return items, rejections.reasons

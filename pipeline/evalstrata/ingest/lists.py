@@ -19,7 +19,7 @@ _LABEL_BREAKS = re.compile(r"[,;|，；、\n]")
 
 # (A)  A.  A)  A:  A、 and their full-width forms. Python and RE2 both read this.
 LABEL = r"(?:[(（\[]([A-Za-zＡ-Ｚ])[)）\]][.．:：]?|([A-Za-zＡ-Ｚ])[.．:：、)）])"
-_MARKER = re.compile(rf"(?<![A-Za-z0-9_\\]){LABEL}")
+_MARKER = re.compile(rf"(?<![A-Za-z0-9_\\(（\[]){LABEL}")
 _OPTIONS_HEADING = re.compile(r"(?i)(?:\b(?:answer )?(?:options|choices)|选项)[:：]\Z")
 _ANSWER_CUE = re.compile(r"(?i)\n(?:answer|答案)[:：]\Z")
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import OPTION_LETTERS
+from evalstrata.files.grid import MOST_TITLE_ROWS
 from evalstrata.files.nested import members
 from evalstrata.files.raw import SeveralTablesError, format_suffix
 from evalstrata.files.tables import DELIMITED, SHEETS, RawTable, read_table
@@ -18,7 +19,6 @@ from evalstrata.ingest.keys import letter_bits
 from evalstrata.ingest.vocabulary import NAMES, named
 
 _SAMPLE_ROWS = 2_000
-_MOST_TITLE_ROWS = 6
 _EXPECT = [name for field in ("prompt", "answer") for name in NAMES[field] if name != "q"]
 # A question, a sentence, a number or a formula is no column's name.
 _NO_NAME = re.compile(r"(?s).{60,}|.{8,}[?？。.]\s*|[-+$]?\d[\d.,/%]*|.*\d\s*[-+*/=×÷]\s*\d.*")
@@ -95,7 +95,7 @@ def _find_table(path: Path, options: dict[str, Any]) -> Found:
     raw = read_table(path, expect=_EXPECT, **options)
     if format_suffix(path) not in (*DELIMITED, *SHEETS):
         return Found(options, raw)
-    near_top = raw.title_rows <= _MOST_TITLE_ROWS
+    near_top = raw.title_rows <= MOST_TITLE_ROWS
     if near_top and named("prompt", raw.table.column_names) and not _is_item(raw, most=1):
         return Found(options, raw)
     if raw.title_rows:

@@ -1,6 +1,7 @@
 """The ingest stage: every source's rows, as validated items or as rejections with a reason."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,7 +88,7 @@ def read_pool(project: Project) -> Pool:
     sources.clear()
     if project.errata.is_file():
         digests[project.relative(project.errata)] = file_digest(project.errata)
-    items = apply_errata(items.sort_by("id"), read_errata(project.errata))
+    items = apply_errata(_sorted_by_id(items), read_errata(project.errata))
     return Pool(items, rejected, tally, digests, warnings)
 
 
@@ -98,6 +99,13 @@ def describe_rejections(rejected: pa.Table) -> list[str]:
     ]
     more = len(rejected) - len(lines)
     return lines + [f"Rejected {more:,} more."] * (more > 0)
+
+
+def _sorted_by_id(items: pa.Table) -> pa.Table:
+    order = pc.sort_indices(items["id"])
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as threads:
+        columns = threads.map(lambda column: column.take(order), items.columns)
+    return pa.table(list(columns), schema=items.schema)
 
 
 def _counts(kept: int, rejected: int) -> dict[str, int]:
