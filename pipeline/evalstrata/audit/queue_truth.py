@@ -140,7 +140,11 @@ def _learn_accounts(belief: Floats, subject: NDArray[np.int64]) -> Floats:
     by_account = np.add.reduceat(belief, np.arange(len(_START_PRIOR)))
     found = np.stack([np.bincount(subject, share) for share in by_account])
     found += _START_WEIGHT * _START_PRIOR[:, None]
-    return (found / found.sum(axis=0))[:, subject]
+    prior = (found / found.sum(axis=0))[:, subject]
+    # Answers cannot tell many faults from many hard items, so the source's overall rate is capped.
+    prior[WRONG_KEY:] *= min(FAULT_RATE / prior[WRONG_KEY:].sum(axis=0).mean(), 1)
+    prior[SOUND] = 1 - prior[WRONG_KEY:].sum(axis=0)
+    return prior
 
 
 def _bell(mean: float, variance: float) -> Floats:

@@ -10,7 +10,7 @@ _MOST_ROUNDS = 200
 _TOLERANCE = 1e-3
 # A full Newton step can overshoot far where a curve is nearly flat.
 _LONGEST_STEP = 0.7
-# The spread of log discrimination and of difficulty before any item is seen, and its worth in items.
+# The variances of log discrimination and difficulty to start from, and their worth in items.
 _START_VARIANCE = np.array([0.25, 2.0])
 _START_WEIGHT = 3
 

@@ -31,9 +31,13 @@ class Panel(NamedTuple):
 def score_matrix(
     responses: pd.DataFrame, items: pd.Index, models: pd.Index, *, unparsed_as_failed: bool
 ) -> Floats:
-    """Items by models: the share of repeats passed, and NaN where nothing can be judged."""
+    """Items by models: the share of repeats passed, and NaN where nothing can be judged.
+
+    A reply that we cannot read is a failure only if a harness or judge found it one.
+    """
     outcome = responses["outcome"]
-    judged = outcome.isin([CORRECT, WRONG, *[UNPARSED] * unparsed_as_failed]).to_numpy()
+    failed_anyway = (responses["imported"] == WRONG) | unparsed_as_failed
+    judged = (outcome.isin([CORRECT, WRONG]) | (outcome == UNPARSED) & failed_anyway).to_numpy()
     cells = items.get_indexer(responses["item"]) * len(models)
     cells = (cells + models.get_indexer(responses["model"]))[judged]
     size = len(items) * len(models)
@@ -43,10 +47,22 @@ def score_matrix(
     return scores.reshape(len(items), len(models))
 
 
-def find_panels(seen: Mask) -> list[Panel]:
+def find_panels(seen: Mask, tasks: NDArray[np.int64]) -> list[Panel]:
+    """Panels for the whole pool, and for any task family that further models answered."""
+    rows_by_models: dict[tuple[int, ...], NDArray[np.int64]] = {}
+    uncovered = seen.copy()
+    for rows in (np.arange(len(seen)), *pd.Series(tasks).groupby(tasks).indices.values()):
+        for block in _cover(seen[rows]) if uncovered[rows].any() else ():
+            items, models = rows[block.items], tuple(block.models.tolist())
+            cells = np.ix_(items, block.models)
+            if uncovered[cells].sum() >= _COVERAGE * len(items):
+                rows_by_models[models] = np.union1d(rows_by_models.get(models, items), items)
+                uncovered[cells] = False
+    return [Panel(items, np.array(models)) for models, items in rows_by_models.items()]
+
+
+def _cover(seen: Mask) -> list[Panel]:
     """Cover the results greedily with nearly complete blocks, largest first. They may overlap."""
-    if not seen.any():
-        return []
     packed = np.ascontiguousarray(np.packbits(seen, axis=1))
     _, first, kind, sizes = np.unique(
         packed.view(f"V{packed.shape[1]}").ravel(), True, True, return_counts=True

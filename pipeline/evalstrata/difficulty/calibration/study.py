@@ -59,7 +59,8 @@ class Study:
             votes, self.items.index, models, unparsed_as_failed=self.config.unparsed_as_failed
         )
         self._describe_items(scores, votes)
-        panels = [self._counted_once(panel) for panel in find_panels(~np.isnan(scores))]
+        panels = find_panels(~np.isnan(scores), pd.factorize(self.items["task_type"])[0])
+        panels = [self._counted_once(panel) for panel in panels]
         panels = [panel for panel in panels if len(panel.items)]
         # An item's own figures come from the largest panel of models that holds it.
         home = np.full(len(scores), -1)
@@ -135,6 +136,8 @@ class Study:
         scored = trusted & items["score"].notna()
         if task == ALL_TASKS:
             scored &= ~items["task_type"].isin(list(self.difficulty.rules))
+            # One task family is no ground for changing every family's cut points.
+            scored &= items["task_type"][scored].nunique() > 1
         common = task == ALL_TASKS or (self.task_types == {task} and not self.difficulty.rules)
         cuts = self.difficulty.levels_for(None if common else task)
         return {
