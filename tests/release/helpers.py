@@ -2,11 +2,11 @@
 
 import json
 import shutil
+from contextlib import chdir, contextmanager
 
 from dvc.repo import Repo
 
 from evalstrata.commands.publish import publish
-from evalstrata.core.dag import STAGES
 from evalstrata.stages import params
 from support import Workspace
 
@@ -43,13 +43,18 @@ def next_version(workspace, version, items=None):
     return workspace.source("quiz", items) if items else workspace
 
 
+@contextmanager
+def dvc(workspace):
+    with chdir(workspace.root), Repo() as repo:
+        yield repo
+
+
 def rebuild(workspace):
     """What `dvc repro freeze` leaves, without a process for each stage."""
     params.run(workspace.project)
     workspace.build("freeze")
-    with Repo(str(workspace.root)) as repo:
-        for stage in ("params", *STAGES["freeze"].after, "freeze"):
-            repo.commit(f"{workspace.root}/dvc.yaml:{stage}", force=True, relink=False)
+    with dvc(workspace) as repo:
+        repo.commit("freeze", with_deps=True, force=True, relink=False)
     return workspace
 
 

@@ -13,11 +13,12 @@ from typing import Any
 from dvc.dvcfile import Lockfile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo, lock_repo
+from dvc.repo.graph import collect_pipeline
 from dvc.stage.serialize import to_single_stage_file
+from dvc.utils.serialize import dumps_yaml
 
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
-from evalstrata.core.yaml import dump_yaml
 from evalstrata.files.atomic import replacing
 from evalstrata.stages.params import link_code
 
@@ -41,7 +42,7 @@ class DvcRepo:
     def changes(self) -> list[str]:
         """The paths that `dvc status` would list for the draft and everything before it."""
         changed = []
-        for stage in self._repo.stage.collect(self._target("freeze"), with_deps=True):
+        for stage in collect_pipeline(self._stage("freeze"), self._repo.index.graph):
             entries = [*([] if stage.frozen else stage.deps), *stage.outs]
             changed += [Path(entry.fs_path) for entry in entries if entry.status()]
             changed += [Path(stage.path)] if stage.changed_stage() else []
@@ -63,11 +64,11 @@ class DvcRepo:
             out.cache.exists(entry.value) for entry in (stored.hash_info, *(h for *_, h in stored))
         ):
             raise InputError("DVC could not copy the release into its cache. Free some disk space.")
-        return dump_yaml(to_single_stage_file(stage))
+        return dumps_yaml(to_single_stage_file(stage))
 
     def note_records(self) -> None:
         """Tell dvc.lock that the draft has passed the guard with the records as they now are."""
-        stages = [self._repo.stage.collect(self._target(name))[0] for name in _GUARDED]
+        stages = list(map(self._stage, _GUARDED))
         records = self._project.release_manifests
         deps = [dep for stage in stages for dep in stage.deps if Path(dep.fs_path) == records]
         if not any(dep.status() for dep in deps):
@@ -79,8 +80,13 @@ class DvcRepo:
             shutil.copyfile(lock, partial)
             Lockfile(self._repo, str(partial)).dump_stages(stages)
 
-    def _target(self, stage: str) -> str:
-        return f"{self._project.root / 'dvc.yaml'}:{stage}"
+    def _stage(self, name: str) -> Any:
+        # Not by a target, which DVC would resolve against the working directory and split at @.
+        file = self._project.root / "dvc.yaml"
+        for stage in self._repo.index.stages:
+            if Path(stage.path) == file and stage.name == name:
+                return stage
+        raise InputError(f"has no {name} stage. Run: evalstrata init .", file="dvc.yaml")
 
 
 @contextmanager
