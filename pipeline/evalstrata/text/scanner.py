@@ -1,17 +1,15 @@
 """The tokeniser's compiled loop over UTF-8 bytes. `tokens` is the way in.
 
-Indices are unsigned, which spares numba its check for negative ones. Nothing here allocates, and
-`_nrt=False` drops the reference counting that would otherwise take most of the time.
+Indices are unsigned, which spares numba its check for negative ones.
 """
 
-from typing import Any
-
 from numba import njit, uint64
+
+from evalstrata.text.kernels import Array, helper, kernel
 
 # numba's cache watches only this file, so the classes of `characters` are spelt out again here.
 WORD, CJK, NUMBER, SIGN, MARK, POINT, COMMA, SPACE, SILENT = range(9)
 
-Array = Any
 _ONE = uint64(1)
 _UNIT = uint64(16)
 _LOW = uint64(0xFFFF)
@@ -45,7 +43,7 @@ def _read(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
     return uint64(SPACE), at + _ONE
 
 
-@njit(_nrt=False)
+@helper
 def _peek(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
     """`_read` for the rarer paths: compiled once, and safe at the end of the text."""
     if at >= end:
@@ -53,7 +51,7 @@ def _peek(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
     return _read(data, at, end, table)
 
 
-@njit(_nrt=False)
+@helper
 def _digits_ahead(data: Array, at: int, end: int, table: Array) -> int:
     """How many digits follow, counting no further than four."""
     for count in range(4):
@@ -63,7 +61,7 @@ def _digits_ahead(data: Array, at: int, end: int, table: Array) -> int:
     return 4
 
 
-@njit(_nrt=False)
+@helper
 def _number(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
     """The hash and end of a number, with its decimal points and without thousands separators."""
     state, digits = _SEED, 0
@@ -82,7 +80,7 @@ def _number(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
         state, at = (state ^ entry >> _UNIT) * _PRIME, after
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def scan_into(
     data: Array,
     offsets: Array,

@@ -1,19 +1,17 @@
-"""Compiled loops that compare items: MinHash, exact Jaccard and small edits.
-
-numba's cache watches only this file, so nothing compiled here comes from another.
-"""
+"""Compiled loops that compare items: MinHash, exact Jaccard and small edits."""
 
 from typing import Any
 
-from numba import njit, uint8, uint32, uint64
+from numba import int64, uint8, uint32, uint64
 
-Array = Any
+from evalstrata.text.kernels import Array, helper, kernel
+
 PERMUTATIONS = 128
 # An edit may replace two words or four CJK characters, and two equal tokens end it.
 _LONGEST_EDIT = 4
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def sign(values: Array, starts: Array, ends: Array, a: Array, b: Array, signatures: Array) -> None:
     """MinHash under datasketch's `affine32` scheme: MurmurHash3's finaliser, then a·h + b."""
     for row in range(len(starts)):
@@ -33,27 +31,25 @@ def sign(values: Array, starts: Array, ends: Array, a: Array, b: Array, signatur
             at += 4
 
 
-@njit(_nrt=False)
+@helper
 def _finalise(value: int) -> int:
     value = uint32((value ^ value >> 16) * 0x85EBCA6B)
     value = uint32((value ^ value >> 13) * 0xC2B2AE35)
     return uint32(value ^ value >> 16)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
-def band(signatures: Array, width: int, first: int, entries: Array, sketches: Array) -> None:
-    """Write each band's hash above its row's number, and a byte of each value as a sketch."""
-    for row in range(len(signatures)):
-        for each in range(PERMUTATIONS):
-            sketches[first + row, each] = uint8(signatures[row, each])
-        for each in range(len(entries)):
+@kernel
+def band(signatures: Array, width: int, first: int, keys: Array) -> None:
+    """Hash each band of each signature, into the columns of `keys` from `first`."""
+    for each in range(len(keys)):
+        for row in range(len(signatures)):
             key = uint64(0)
             for place in range(each * width, (each + 1) * width):
-                key = (key + signatures[row, place]) * uint64(0x9E3779B97F4A7C15)
-            entries[each, first + row] = key >> uint64(32) << uint64(32) | uint64(first + row)
+                key = (key + signatures[row, uint64(place)]) * uint64(0x9E3779B97F4A7C15)
+            keys[each, first + row] = key >> uint64(32)
 
 
-@njit(_nrt=False)
+@helper
 def _jaccard(sets: Any, left: int, right: int, own_only: bool, table: Array) -> float:
     """Exact, through a hash table whose entries hold a shingle and the sides it was seen on."""
     values, own, starts, ends = sets
@@ -78,13 +74,13 @@ def _jaccard(sets: Any, left: int, right: int, own_only: bool, table: Array) -> 
     return shared / union if union else 1.0
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def jaccards(sets: Any, left: Array, right: Array, table: Array, similarities: Array) -> None:
     for pair in range(len(left)):
         similarities[pair] = _jaccard(sets, left[pair], right[pair], pair < 0, table)
 
 
-@njit(_nrt=False)
+@helper
 def _root(parents: Array, row: int) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
@@ -92,7 +88,7 @@ def _root(parents: Array, row: int) -> int:
     return row
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def unite(parents: Array, left: Array, right: Array) -> None:
     """Merge the groups of each pair, and point every row at the lowest of its group."""
     for pair in range(len(left)):
@@ -102,7 +98,7 @@ def unite(parents: Array, left: Array, right: Array) -> None:
         parents[row] = parents[parents[row]]
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def link(
     sets: Any,
     sketches: Array,
@@ -117,11 +113,11 @@ def link(
     threshold, least_agreement = limits
     for bucket in range(len(starts)):
         for first in range(starts[bucket], ends[bucket]):
-            left = members[first]
+            left = int64(members[first])
             if crowded[left]:
                 continue
             for second in range(starts[bucket], ends[bucket]):
-                right = members[second]
+                right = int64(members[second])
                 if second <= first and not crowded[right]:
                     continue
                 one, other = _root(parents, left), _root(parents, right)
@@ -137,7 +133,7 @@ def link(
                     parents[max(one, other)] = min(one, other)
 
 
-@njit(_nrt=False)
+@helper
 def _edit(words: Any, a: int, a_end: int, b: int, b_end: int) -> tuple[int, int]:
     """The fewest tokens to skip on each side until they agree again; (0, 0) if none will do."""
     hashes, costs, _ = words
@@ -157,7 +153,7 @@ def _edit(words: Any, a: int, a_end: int, b: int, b_end: int) -> tuple[int, int]
     return 0, 0
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def lightly_edited(words: Any, left: Array, right: Array, edited: Array, verdicts: Array) -> None:
     """Whether each pair differs only by short edits of cheap words, none of which has moved.
 

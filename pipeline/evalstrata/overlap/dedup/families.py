@@ -5,7 +5,7 @@ import numpy as np
 from evalstrata.core.columns import Mask
 from evalstrata.core.config.dedup import DedupConfig
 from evalstrata.overlap.dedup.groups import Hashes, Rows, first_alike, group_sizes, merged
-from evalstrata.overlap.dedup.minhash import Shingles, similar_groups
+from evalstrata.overlap.dedup.minhash import Shingles, jaccard, similar_groups
 
 # Fewer shingles than this beside a template are a value in a slot, and say nothing of kinship.
 _FEWEST_SHINGLES = 6
@@ -31,9 +31,13 @@ def look_alikes(shingles: Shingles, config: DedupConfig) -> tuple[Rows, Mask]:
 
 def _small_groups(shingles: Shingles, config: DedupConfig) -> tuple[Rows, Mask]:
     labels, crowded = similar_groups(shingles, config.threshold, 2 * config.max_family)
-    templated = (group_sizes(labels) > config.max_family) | (np.bincount(labels, crowded) > 0)[
-        labels
-    ]
+    sizes = group_sizes(labels)
+    # A large group that holds together only through chains of pairs is a template too.
+    rows = np.flatnonzero((sizes > max(config.max_family // 3, 5)) & (sizes <= config.max_family))
+    strays = rows[jaccard(shingles, rows, labels[rows]) < config.threshold]
+    templated = (sizes > config.max_family) | np.isin(
+        labels, labels[np.r_[strays, np.flatnonzero(crowded)]]
+    )
     return np.where(templated, np.arange(len(labels)), labels), templated
 
 
@@ -73,4 +77,6 @@ def passages(passage: Hashes, most: int) -> Rows:
 def widen(families: Rows, kin: Rows, counted: Mask, most: int) -> Rows:
     """Join each row's family to that of its `kin`, unless that chains more than `most` questions."""
     wider = merged(families, np.arange(len(kin)), kin)
-    return np.where(np.bincount(wider, counted)[wider] <= most, wider, families)
+    return np.where(
+        np.bincount(wider[counted], minlength=len(wider))[wider] <= most, wider, families
+    )

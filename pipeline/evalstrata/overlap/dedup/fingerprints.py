@@ -1,6 +1,5 @@
 """The one pass over every item's text: fingerprints and shingles."""
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,18 +50,17 @@ def list_entries(lists: Any) -> tuple[pa.Array, Rows]:
 
 
 def fingerprint(items: pa.Table) -> Fingerprints:
-    """Read the context, prompt and choices of at least one item."""
+    """Read the context, prompt and choices of each item."""
     items = items.select(["context", "prompt", "choices"])
     tokenizer = Tokenizer(marks=True)
     lexicon()
     step = max(1, _BATCH_BYTES * len(items) // max(items.nbytes, 1))
-    edges = [*range(0, len(items), step), len(items)]
-    batches = [items.slice(first, last - first) for first, last in pairwise(edges)]
+    batches = [items.slice(first, step) for first in range(0, max(len(items), 1), step)]
     prints, values, own, lengths = zip(
         *in_threads(lambda batch: _read(batch, tokenizer), batches), strict=True
     )
     ends = np.cumsum(np.concatenate(lengths))
-    starts = np.concatenate([[0], ends[:-1]])
+    starts = ends - np.concatenate(lengths)
     shingles = Shingles(np.concatenate(values), np.concatenate(own), starts, ends)
     wording, content, passage = np.concatenate(prints).T.copy()
     return Fingerprints(wording, content, passage, shingles)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from math import ceil, log, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ SEED = 1
 SCHEME = "affine32"
 # The chance that the bands miss a pair whose similarity is just at the threshold.
 _MISS = 2e-4
-_BLOCK = 4096
+_BLOCK = 1024
 
 
 class Shingles(NamedTuple):
@@ -30,12 +30,12 @@ class Shingles(NamedTuple):
     starts: Rows
     ends: Rows
 
-    def take(self, rows: Rows) -> "Shingles":
+    def take(self, rows: Rows | slice) -> "Shingles":
         return self._replace(starts=self.starts[rows], ends=self.ends[rows])
 
     def blocks(self) -> Iterator["Shingles"]:
         for first in range(0, len(self.starts), _BLOCK):
-            yield self.take(np.arange(first, min(first + _BLOCK, len(self.starts))))
+            yield self.take(slice(first, first + _BLOCK))
 
 
 def banding(threshold: float) -> tuple[int, int]:
@@ -80,14 +80,17 @@ def similar_groups(shingles: Shingles, threshold: float, crowd: int) -> tuple[Ro
     """
     size = len(shingles.starts)
     bands, width = banding(threshold)
-    entries = np.empty((bands, size), np.uint64)
+    keys = np.empty((bands, size), np.uint32)
+    # A byte of each value is enough to turn most candidates away.
     sketches = np.empty((size, PERMUTATIONS), np.uint8)
-    _permutations()
-    in_threads(
-        lambda task: comparing.band(signatures(task[1]), width, task[0], entries, sketches),
-        zip(range(0, size, _BLOCK), shingles.blocks(), strict=True),
-    )
-    banded = in_threads(_buckets, entries)
+
+    def sketch(first: int) -> None:
+        block = signatures(shingles.take(slice(first, first + _BLOCK)))
+        sketches[first : first + _BLOCK] = block
+        comparing.band(block, width, first, keys)
+
+    in_threads(sketch, range(0, size, _BLOCK))
+    banded = in_threads(_buckets, keys)
     in_crowds = np.zeros(size, np.int64)
     for members, starts, ends in banded:
         in_crowds[members[np.repeat(ends - starts > crowd, ends - starts)]] += 1
@@ -103,11 +106,14 @@ def similar_groups(shingles: Shingles, threshold: float, crowd: int) -> tuple[Ro
     return merged(labels, labels[:0], labels[:0]), crowded
 
 
-def _buckets(entries: NDArray[np.uint64]) -> tuple[Any, Rows, Rows]:
-    """One band's rows that have company, bucket by bucket, and where each bucket starts and ends."""
+def _buckets(keys: NDArray[np.uint32]) -> tuple[NDArray[np.int32], Rows, Rows]:
+    """A band's rows that have company, bucket by bucket, and each bucket's start and end."""
+    # Sorting keys with their rows packed below them is several times quicker than argsort.
+    entries = np.left_shift(keys, 32, dtype=np.uint64)
+    entries |= np.arange(len(keys), dtype=np.uint32)
     entries.sort()
     same = np.zeros(len(entries) + 1, bool)
     same[1:-1] = entries[1:] ^ entries[:-1] < 1 << 32
     places = np.flatnonzero(same[:-1] | same[1:])
     starts, lasts = np.flatnonzero(~same[places]), np.flatnonzero(~same[places + 1])
-    return (entries[places] & 0xFFFFFFFF).astype(np.int64), starts, lasts + 1
+    return entries[places].astype(np.int32), starts, lasts + 1

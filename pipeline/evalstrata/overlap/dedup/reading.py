@@ -1,14 +1,14 @@
 """Compiled loops that read an item's tokens: their roles, its fingerprints and its shingles.
 
-Tokens include punctuation. numba's cache watches only this file, so nothing compiled here comes
-from another.
+Tokens include punctuation.
 """
 
 from typing import Any
 
-from numba import int64, njit, uint64
+from numba import int64, uint64
 
-Array = Any
+from evalstrata.text.kernels import Array, helper, kernel
+
 WORD, CJK, NUMBER, SIGN, MARK = range(5)
 # A token's roles. The lexicon gives the first seven, and its place in the text the rest.
 FILLER, DECISIVE, ASKING, INSTRUCTING, LITERAL, COMMON, STARTS_PAIR = (1 << n for n in range(7))
@@ -26,20 +26,23 @@ _PRIME = uint64(0x9E3779B97F4A7C15)
 _NONE = uint64(0)
 
 
-@njit(_nrt=False)
+def _hash(mark: str) -> int:
+    """The tokeniser's hash of one character."""
+    state = (0xCBF29CE484222325 ^ ord(mark)) * int(_PRIME) % 2**64
+    return uint64(state ^ state >> 32)
+
+
+_POINT, _QUERY, _BANG, _COLON, _COMMA = map(_hash, ".?!:,")
+_APOSTROPHE, _QUOTE, _BACKTICK, _BLANK, _EQUALS = map(_hash, "'\"`_=")
+
+
+@helper
 def _mix(state: int, value: int) -> int:
     state = (state + uint64(1)) * _PRIME ^ value
     return (state ^ state >> uint64(29)) * _PRIME
 
 
-@njit(_nrt=False)
-def _is(token: int, character: int) -> bool:
-    """Whether a hash is the tokeniser's for a sign or mark."""
-    state = (uint64(0xCBF29CE484222325) ^ uint64(character)) * _PRIME
-    return token == state ^ state >> uint64(32)
-
-
-@njit(_nrt=False)
+@helper
 def _look_up(key: int, keys: Array, values: Array) -> int:
     slot = key % uint64(SLOTS)
     while (keys[slot] != key) & (keys[slot] != _NONE):
@@ -47,7 +50,7 @@ def _look_up(key: int, keys: Array, values: Array) -> int:
     return values[slot]
 
 
-@njit(_nrt=False)
+@helper
 def _flag_instructions(roles: Array, first: int, last: int) -> None:
     """Flag the whole sentences, at either end of a text, that are densest in instruction words."""
     lead, tail = first, last
@@ -75,7 +78,7 @@ def _flag_instructions(roles: Array, first: int, last: int) -> None:
         roles[at] |= IN_INSTRUCTION * (at < lead or at >= tail)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def annotate(tokens: Any, keys: Array, values: Array, roles: Array) -> None:
     """Give each token its roles."""
     hashes, starts, _, kinds, bounds, data = tokens
@@ -87,7 +90,7 @@ def annotate(tokens: Any, keys: Array, values: Array, roles: Array) -> None:
             token = hashes[at]
             if kinds[at] == MARK:
                 roles[at] = 0
-                if _is(token, 0x2E) | _is(token, 0x3F) | _is(token, 0x21) | _is(token, 0x3A):
+                if token in (_POINT, _QUERY, _BANG, _COLON):
                     opens = OPENS
                 continue
             role = _look_up(token, keys, values)
@@ -106,7 +109,7 @@ def annotate(tokens: Any, keys: Array, values: Array, roles: Array) -> None:
             _flag_instructions(roles, first, last)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def summarise(
     tokens: Any, roles: Array, parts: Array, prints: Array, shingles: Array, own: Array, ends: Array
 ) -> None:
@@ -152,7 +155,7 @@ def summarise(
         ends[item] = count
 
 
-@njit(_nrt=False)
+@helper
 def _capitals(data: Array, start: int, end: int) -> tuple[int, int, int]:
     """A bit for each Latin or Greek capital of a word, its length, and a hash of its bytes."""
     pattern, length, raw = 0, 0, _NONE
@@ -167,13 +170,13 @@ def _capitals(data: Array, start: int, end: int) -> tuple[int, int, int]:
     return pattern, length, raw
 
 
-@njit(_nrt=False)
+@helper
 def _fix_questions(hashes: Array, kinds: Array, roles: Array, first: int, last: int) -> None:
     """Flag as FIXED the last sentence, and each that asks. In Chinese, a comma ends one too."""
     end, asks = last, True
     for at in range(last - 1, first - 1, -1):
-        asks |= roles[at] & ASKING != 0 or _is(hashes[at], 0x3F)
-        clause = at > first + 1 and kinds[at - 2] == CJK and _is(hashes[at - 1], 0x2C)
+        asks |= roles[at] & ASKING != 0 or hashes[at] == _QUERY
+        clause = at > first + 1 and kinds[at - 2] == CJK and hashes[at - 1] == _COMMA
         if clause or roles[at] & OPENS:
             for each in range(at, end):
                 roles[each] |= FIXED * asks
@@ -181,7 +184,7 @@ def _fix_questions(hashes: Array, kinds: Array, roles: Array, first: int, last: 
             end, asks = at, asks and roles[at] & IN_INSTRUCTION != 0
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
     """Fingerprint what tokens leave out of each text, and flag the tokens that may not change.
 
@@ -205,16 +208,16 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
             if quote or (gap > 1 and data[start - 1] != 0x0A and data[start - gap] <= 0x0D):
                 verbatim = _mix(verbatim, uint64(gap))
             if kind == MARK:
-                apostrophe, blank = _is(token, 0x27), _is(token, 0x5F)
-                code |= _is(token, 0x60) or (blank and on_word and goes_on)
-                if at + 1 < last or not (_is(token, 0x2E) or _is(token, 0x3F)):
+                apostrophe, blank = token == _APOSTROPHE, token == _BLANK
+                code |= token == _BACKTICK or (blank and on_word and goes_on)
+                if at + 1 < last or token not in (_POINT, _QUERY):
                     verbatim = _mix(verbatim, token)
                 if token == quote and not (apostrophe and goes_on):
                     quote = _NONE
-                elif not quote and (_is(token, 0x22) or (apostrophe and not on_word)):
+                elif not quote and (token == _QUOTE or (apostrophe and not on_word)):
                     quote, has_quote = token, True
                 elif at == first or hashes[at - 1] != token or not blank:
-                    suffix = (apostrophe or _is(token, 0x21)) and not goes_on
+                    suffix = (apostrophe or token == _BANG) and not goes_on
                     infix = at + 1 < last and kinds[at + 1] != CJK and kinds[at + 1] != MARK
                     infix = infix and (kinds[at + 1] != WORD or ends[at + 1] - starts[at + 1] == 1)
                     infix = infix and not apostrophe and not roles[at + 1] & FILLER
@@ -228,7 +231,7 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
             if kind == SIGN:
                 call = on_word and ends[at - 1] - starts[at - 1] > 1 and data[start] == 0x28
                 code |= call or (on_word and data[start] == 0x5B)
-                equals |= _is(token, 0x3D)
+                equals |= token == _EQUALS
             elif kind == WORD:
                 words += length > 2
                 upper += pattern != 0

@@ -31,7 +31,7 @@ class Deduplicated(NamedTuple):
 def deduplicate(
     items: pa.Table, config: DedupConfig, published: Collection[str] = ()
 ) -> Deduplicated:
-    """Find duplicates, conflicts and families among one or more items with unique ids.
+    """Find duplicates, conflicts and families among items with unique ids.
 
     The copy that survives is a published one, else that of the best source, else the first by id.
     Row order changes nothing.
@@ -89,7 +89,7 @@ def _deduplicate(items: pa.Table, config: DedupConfig, published: Collection[str
     counts = {
         "count": int((sizes > 1).sum()),
         "items": int(sizes[sizes > 1].sum()),
-        "largest": int(sizes.max()),
+        "largest": int(sizes.max(initial=0)),
         "templated_items": int(templated.sum()),
     }
     return Deduplicated(_verdicts(whole(items["id"]), found, families, ranking), counts)
