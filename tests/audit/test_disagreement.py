@@ -81,3 +81,9 @@ def test_two_annotators_show_where_a_gap_is_but_not_whose():
     main = disagreement(frame.assign(domain=np.array(NAMES.domains)[DOMAIN])).iloc[0]
     assert main.cause == "knowledge_gap"
     assert main.evidence.startswith("Annotators differ") and "in law" in main.evidence
+
+
+def test_two_confused_pairs_are_both_named():
+    random, grid = study(2)
+    main = findings(grid // 2 * 2 + random.integers(0, 2, grid.shape))[0]
+    assert sorted(fact["labels"] for fact in main.facts) == [["w", "x"], ["y", "z"]]

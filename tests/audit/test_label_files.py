@@ -44,6 +44,7 @@ def answers(loaded):
         {"x.csv": LONG, "README.md": "# Guide"},
         {"x.csv": "Round 1\n\nItem ID;Rater;Label\n 1 ;ann;A\ns/1;bo;a \n2;ann;b\n2;bo;a\n2;cy;\n"},
         {"x.csv": "item_id,ann,bo\n2,b,a\n1,a,a\n"},
+        {"x.csv": "item_id,ann,bo,Remarks\n1.0,a.,a,fine\n2.0,b,a,\nTotal,a,a,\n"},
         {"x.csv": ",item_id,question,ann,bo,notes\n0,1,Why?,a,a,\n1,2,How?,b,a,odd\n"},
         {"x.csv": "item_id,question,annotator,label\n1,W?,ann,a\n1,W?,bo,a\n2,H?,ann,b\n2,H?,bo,a"},
         {"x.csv": "题号,标注员,标签\n1,ann,a\n1,bo,a\n2,ann,b\n2,bo,a\n"},

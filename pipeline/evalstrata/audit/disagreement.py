@@ -15,7 +15,14 @@ from evalstrata.core.columns import Mask
 from evalstrata.core.errors import listed
 from evalstrata.core.names import UNKNOWN
 from evalstrata.stats.agreement import Ratings
-from evalstrata.stats.agreement_distances import Floats, Ints, cells_of, pairs_within, renumber
+from evalstrata.stats.agreement_distances import (
+    Floats,
+    Ints,
+    cells_of,
+    pairs_within,
+    renumber,
+    sum_by,
+)
 
 UNCLEAR, GAP, SUBJECTIVE = "unclear_instructions", "knowledge_gap", "subjectivity"
 REMEDIES = {
@@ -31,6 +38,7 @@ _FALSE_ALARM = 0.01
 _MIN_EXCESS = 0.15
 _MIN_LEAD = 1.5
 _MOST_NAMED = 20
+_MOST_PAIRS = 3
 
 
 @dataclass(frozen=True)
@@ -99,11 +107,11 @@ def _personal_gaps(ratings: Ratings, domain: Ints, names: Names) -> tuple[Mask, 
     gives the variance. It takes three ratings of an item to tell who is the odd one out.
     """
     item, panel, dissent = ratings.item, ratings.panel, ratings.dissent()
-    total = np.bincount(item, dissent)[item]
+    total = sum_by(item, dissent)[item]
     among_others = (total - 2 * dissent) / np.maximum(panel - 2, 1)
     telling = panel > 2
     excess = (dissent - among_others) * telling
-    variance = np.bincount(item, excess**2)[item] / panel
+    variance = sum_by(item, excess**2)[item] / panel
 
     in_gap, gaps = np.zeros(len(item), bool), []
     # First within each domain, then across what is left, for those who are off everywhere.
@@ -127,7 +135,7 @@ def _personal_gaps(ratings: Ratings, domain: Ints, names: Names) -> tuple[Mask, 
 def _shared_gaps(ratings: Ratings, domain: Ints, names: Names) -> tuple[Mask, list[Any]]:
     """Domains with twice the disagreement of the rest, where nobody can be singled out."""
     items, item = renumber(ratings.item)
-    rate = np.bincount(item, ratings.dissent() / ratings.panel)
+    rate = sum_by(item, ratings.dissent() / ratings.panel)
     size = np.bincount(domain[items])
     rest = np.maximum(len(rate) - size, 1)
     inside = np.bincount(domain[items], rate) / np.maximum(size, 1)
@@ -179,19 +187,20 @@ def _confusion(ratings: Ratings, names: Names) -> Finding | None:
     # Each disputed item has one vote, which its pairs of differing ratings share.
     weight = cells.size[left] * cells.size[right]
     keys, pair = renumber(cells.label[left] * width + cells.label[right])
-    votes = np.bincount(pair, weight / np.bincount(item, weight)[item])
-    usual = _usual_shares(ratings, keys // width, keys % width)
-    if not len(confused := _outstanding(votes, usual)):
+    votes = sum_by(pair, weight / sum_by(item, weight)[item])
+    pairs = np.column_stack(np.divmod(keys, width))
+    usual = _usual_shares(ratings, *pairs.T)
+    if not len(confused := _outstanding(votes, usual, pairs)):
         return None
 
     involved = np.isin(pair, confused)
     items = np.setdiff1d(item[involved], item[~involved])
-    facts = [
+    facts: list[dict[str, Any]] = [
         {
-            "labels": [names.labels[code] for code in divmod(keys[each], width)],
+            "labels": [names.labels[code] for code in pairs[each]],
             "share": round(float(votes[each] / votes.sum()), 4),
             "expected": round(float(usual[each]), 4),
-            "annotators": len(np.unique(ratings.annotator[_part_of(ratings, item[pair == each])])),
+            "annotators": _annotators_of(ratings, item[pair == each]),
         }
         for each in confused
     ]
@@ -204,8 +213,8 @@ def _confusion(ratings: Ratings, names: Names) -> Finding | None:
     return Finding(UNCLEAR, items, evidence, facts)
 
 
-def _part_of(ratings: Ratings, items: Ints) -> Mask:
-    return np.isin(ratings.item, items)
+def _annotators_of(ratings: Ratings, items: Ints) -> int:
+    return len(np.unique(ratings.annotator[np.isin(ratings.item, items)]))
 
 
 def _usual_shares(ratings: Ratings, first: Ints, second: Ints) -> Floats:
@@ -217,20 +226,25 @@ def _usual_shares(ratings: Ratings, first: Ints, second: Ints) -> Floats:
     return np.maximum(to_any, by_frequency)
 
 
-def _outstanding(votes: Floats, usual: Floats) -> Ints:
-    """The top pair, if it stands clear of chance and of the runner-up.
+def _outstanding(votes: Floats, usual: Floats, pairs: Ints) -> Ints:
+    """The top pair, or a few with no label in common, if clear of chance and of the runner-up.
 
     On an ordered scale all neighbours beat chance. Only one that also beats its fellows is a sign.
     """
     total = votes.sum()
     z = (votes - total * usual) / np.sqrt(total * usual * np.maximum(1 - usual, 1e-9))
     order = np.argsort(-(votes - total * usual).round(9), kind="stable")
-    top = order[0]
-    clear = votes[top] >= MIN_DISPUTED and z[top] > _critical_z(len(votes))
-    if clear and len(order) > 1:
-        rival = order[1]
-        both, fair = votes[top] + votes[rival], usual[top] / (usual[top] + usual[rival])
-        lead = (votes[top] - both * fair) / np.sqrt(both * fair * (1 - fair))
-        large = votes[top] / usual[top] >= _MIN_LEAD * votes[rival] / usual[rival]
-        clear = large and lead > _critical_z(1)
-    return order[: int(clear)]
+
+    def leads(pair: int, rival: int) -> bool:
+        both, fair = votes[pair] + votes[rival], usual[pair] / (usual[pair] + usual[rival])
+        lead = (votes[pair] - both * fair) / np.sqrt(both * fair * (1 - fair))
+        large = votes[pair] / usual[pair] >= _MIN_LEAD * votes[rival] / usual[rival]
+        return large and lead > _critical_z(1)
+
+    for count, pair in enumerate(order[:_MOST_PAIRS], 1):
+        apart = len(np.unique(pairs[order[:count]])) == 2 * count
+        if not (apart and votes[pair] >= MIN_DISPUTED and z[pair] > _critical_z(len(votes))):
+            break
+        if count == len(order) or leads(pair, order[count]):
+            return order[:count]
+    return order[:0]

@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +15,7 @@ from evalstrata.core.config.audit import AgreementConfig, LabelsFile
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.files.grid import is_blank
 from evalstrata.files.raw import RawTable, column_key, find_column
+from evalstrata.stats.agreement_distances import Ints
 
 ALIASES = {
     "item_id": (
@@ -36,6 +36,7 @@ ALIASES = {
     "question": ("criterion", "aspect", "dimension", "维度", "question"),
 }
 READ_AS_WIDE = "Each of these columns is read as an annotator"
+_SUMMARY_ROW = r"(?i)^(?:(?:grand )?total|sum|mean|average|合计|总计|平均值?)[:：]?$"
 # Columns that describe the item or the act of labelling it, and are nobody's rating.
 _ASIDES = {
     column_key(name)
@@ -45,6 +46,7 @@ _ASIDES = {
         *("domain", "language", "task_type", "level", "gold", "gold_label", "majority", "final"),
         *("consensus", "note", "notes", "comment", "comments", "date", "time", "timestamp"),
         *("annotation_id", "created_at", "updated_at", "lead_time", "题目", "问题", "答案", "备注"),
+        *("remark", "remarks", "reason", "rationale", "explanation", "confidence", "理由"),
     )
 }
 
@@ -61,7 +63,9 @@ def unfold(
     if not len(raw.table):
         return RATINGS.empty_table(), ["It holds no labels."]
     for name, wanted in hints.where.items():
-        keep = mask(pc.equal(_trimmed(raw.table[column_named(raw.table, name)]), wanted))
+        cells = raw.table[column_named(raw.table, name)]
+        alike = [text for text in counts(cells) if label_key(text) == label_key(wanted)]
+        keep = mask(pc.is_in(cells, pa.array(alike, cells.type)))
         if not keep.any():
             raise InputError(f"no row has the value {wanted!r}. Correct `where`.", field=name)
         raw = replace(raw, table=raw.table.filter(keep), rows=raw.rows[keep])
@@ -76,12 +80,22 @@ def unfold(
         if (blank := is_blank(whole(ratings[name]))).any():
             row = ratings["row"][blank.argmax()].as_py()
             raise InputError("empty, beside a label. Fill it in on every row.", row=row, field=name)
-    if hints.source:
-        prefix = f"{hints.source}/"
-        ids = pc.binary_join_element_wise(prefix, ratings["item_id"], "")
-        ids = pc.if_else(pc.starts_with(ratings["item_id"], prefix), ratings["item_id"], ids)
-        ratings = ratings.set_column(0, "item_id", ids)
-    return ratings, [*raw.warnings, *notes]
+    totals = mask(pc.match_substring_regex(ratings["item_id"], _SUMMARY_ROW))
+    if totals.any() and ratings["row"][totals.argmax()].as_py() == raw.rows[-1]:
+        notes.append(f"Row {raw.rows[-1]} sums up the others, and is left out.")
+        ratings = ratings.filter(pc.not_equal(ratings["row"], raw.rows[-1]))
+    ids = _tidy_ids(ratings["item_id"], hints.source)
+    return ratings.set_column(0, "item_id", ids), [*raw.warnings, *notes]
+
+
+def _tidy_ids(ids: pa.ChunkedArray, source: str | None) -> pa.ChunkedArray:
+    # pandas saves whole numbers so, once their column has had a gap.
+    if pc.all(pc.match_substring_regex(ids, r"^\d+\.0$")).as_py():
+        ids = pc.utf8_slice_codeunits(ids, 0, -2)
+    if source is None:
+        return ids
+    full = pc.binary_join_element_wise(source, ids, "/")
+    return pc.if_else(pc.starts_with(ids, f"{source}/"), ids, full)
 
 
 def _trimmed(texts: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -99,7 +113,7 @@ class _Sheet:
     """A flat table: long, wide, or one row per annotation with a column per question."""
 
     table: pa.Table
-    rows: np.typing.NDArray[np.int64]
+    rows: Ints
     hints: LabelsFile
     config: AgreementConfig
     stem: str

@@ -21,6 +21,7 @@ MAX_ORDERED_VALUES = 5000
 _NUMBER = re.compile(r"[+-]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[+-]?\d\d?)?", re.ASCII)
 # How R, pandas and Excel write a gap. Among words these may be real labels; among numbers not.
 GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "*"}
+GAPS |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 _USUAL_WEIGHTS: dict[Scale, Weights] = {"nominal": "none", "ordinal": "linear"}
 
 
@@ -98,6 +99,7 @@ def numbers(column: Column, name: str) -> Floats:
 def label_key(text: str) -> str:
     """`Pass` and `pass` are one label, and so are `1`, `1.0` and `１`."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
+    text = text.rstrip(".。") or text
     return f"{Decimal(text).normalize() + 0:f}" if _NUMBER.fullmatch(text) else text
 
 

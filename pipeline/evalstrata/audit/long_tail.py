@@ -61,7 +61,13 @@ def measure_long_tail(items: pa.Table, selected: Mask, config: CoverageConfig) -
         rows, in_draw = rows[:0], in_draw[:0]
         note = f"Undefined, because the pool has fewer than {MIN_ITEMS} items."
         shares = dict.fromkeys(("pool_share", "release_share"))
-        summary = {"note": note, "measured": 0, **shares, "regions": [], "missed_regions": []}
+        summary: dict[str, Any] = {
+            "note": note,
+            "measured": 0,
+            **shares,
+            "regions": [],
+            "missed_regions": [],
+        }
         nothing = _points(items["id"][:0], np.zeros((0, 2)), rows, rows * 1.0, *[in_draw] * 3)
         return LongTail(summary, nothing)
 
@@ -106,7 +112,7 @@ def _vectors(items: pa.Table, reference: Mask, config: CoverageConfig) -> Vector
     return _whole_numbers(embed(texts, config.model, config.revision))
 
 
-def _ngram_vectors(texts: list[str], reference: Mask) -> NDArray[np.float64]:
+def _ngram_vectors(texts: list[str], reference: Mask) -> NDArray[Any]:
     """TF-IDF of character pairs and triples, folded by signed hashing. It needs no word breaks."""
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 

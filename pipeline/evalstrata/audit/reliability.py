@@ -216,7 +216,7 @@ def _problems(question: Question, labels: Labels) -> pa.Table:
     ambiguous = labels.ambiguous[outside]
     return pa.concat_tables(
         [
-            rows(*question.repeats.columns, "rated_again"),
+            rows(question.repeats["id"], question.repeats["annotator"], "rated_again"),
             strays(outside[ambiguous], "ambiguous_id"),
             strays(outside[~ambiguous], "not_in_pool"),
         ]

@@ -1,5 +1,6 @@
 """The audit stage: agreement, coverage, timeliness and the review queue."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -31,7 +32,11 @@ def run(build: Build) -> None:
         calibrate=["level", "decided_on"],
         sample=["selected"],
     )
-    sections = _agreement(build, pool) | _coverage(build, pool) | _timeliness(build, pool)
+    with ThreadPoolExecutor(1) as thread:
+        # Arrow searches the prompts without the GIL, while Python counts n-grams.
+        wording = thread.submit(time_wording, pool)
+        sections = _agreement(build, pool) | _coverage(build, pool)
+    sections |= _timeliness(build, pool, wording.result())
     checks, stated = run_checks(sections, config), statements(sections)
     report = {"format": REPORT_FORMAT, "statements": stated, "checks": checks, **sections}
     path = build.project.reports / "audit.json"
@@ -99,8 +104,8 @@ def _coverage(build: Build, pool: pa.Table) -> Json:
     return {"coverage": coverage.summary, "long_tail": tail.summary}
 
 
-def _timeliness(build: Build, pool: pa.Table) -> Json:
-    as_of, wording = build.params.release.date, time_wording(pool)
+def _timeliness(build: Build, pool: pa.Table, wording: pa.Array) -> Json:
+    as_of = build.params.release.date
     dates = review_dates(pool, build.params.audit.timeliness, as_of)
     queue = review_queue(build, mask(wording.is_valid()))
     suggested = as_of_forms(pool["prompt"], wording, pc.coalesce(dates["last_review"], as_of))

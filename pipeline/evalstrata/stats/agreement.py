@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from evalstrata.core.config.audit import Scale, Weights
 from evalstrata.stats.agreement_bootstrap import Bootstrap
-from evalstrata.stats.agreement_distances import Distance, Floats, Ints, renumber
+from evalstrata.stats.agreement_distances import Distance, Floats, Ints, renumber, sum_by
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _estimate(
     expected = chance + 2 * (apart - chance * partners) / partners.mean()
     if ranked:
         expected -= _rank_influence(ratings, distance.positions, ratio)
-    ratios = bootstrap.ratios(np.bincount(item, observed), np.bincount(item, expected))
+    ratios = bootstrap.ratios(sum_by(item, observed), sum_by(item, expected))
     return Estimate(items, 1 - ratio, 1 - ratios)
 
 
@@ -142,8 +142,8 @@ def _rank_influence(ratings: Ratings, ranks: Floats, ratio: float) -> Floats:
     rank, panel = ranks[ratings.label], ratings.panel
     if not ratio:
         return np.zeros(len(rank))
-    item_mean = np.bincount(ratings.item, rank)[ratings.item] / panel
+    item_mean = sum_by(ratings.item, rank)[ratings.item] / panel
     pull = (rank - item_mean) * panel / (panel - 1) / ratio - (rank - rank.mean())
-    slope = 4 * np.bincount(ratings.label, pull)
+    slope = 4 * sum_by(ratings.label, pull)
     influence = (slope.sum() - np.cumsum(slope) + slope / 2)[ratings.label]
     return influence - influence.mean()

@@ -20,6 +20,10 @@ class Cells(NamedTuple):
     of_rating: Ints
 
 
+def sum_by(group: Ints, values: Floats | Ints) -> Floats:
+    return np.bincount(group, values).astype(np.float64, copy=False)
+
+
 def renumber(codes: Ints) -> tuple[Ints, Ints]:
     """The distinct codes in order, and each code's place among them."""
     if len(codes) and codes.max() < 8 * len(codes):
@@ -58,7 +62,7 @@ class Distance:
         place = self.positions[cells.label]
 
         def over_group(values: Floats | float) -> Floats:
-            return np.bincount(cells.group, cells.size * values)[cells.group]
+            return sum_by(cells.group, cells.size * values)[cells.group]
 
         size = over_group(1.0)
         if self.kind == "none":
