@@ -9,7 +9,7 @@ A frame's `attrs` has `notes` on what was set aside, and the whole report as `ma
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -33,8 +33,8 @@ from evalstrata.results.itemset import ItemSet
 from evalstrata.results.scores import WANTED_DIFFERENCE
 
 Location = str | PathLike[str]
-Results = pd.DataFrame | Location | Sequence[Location] | None
-Items = pd.DataFrame | Location | None
+Results: TypeAlias = pd.DataFrame | Location | Sequence[Location] | None
+Items: TypeAlias = pd.DataFrame | Location | None
 
 
 def score(

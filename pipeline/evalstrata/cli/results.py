@@ -12,6 +12,7 @@ from evalstrata.cli.pilot import (
     CellsOption,
     EncodingOption,
     FilterOption,
+    MetaOption,
     MetricOption,
     PassMarkOption,
     TrustIdsOption,
@@ -61,9 +62,9 @@ def score(
     model: ModelsOption = None,
     by: ByOption = None,
     save: Annotated[bool, typer.Option("--save", help="Keep bundles in data/results.")] = False,
-    meta: Annotated[
-        list[str] | None,
-        typer.Option(help="NAME=VALUE to save: backend, prompt, decoding or a note. Repeatable."),
+    meta: MetaOption = None,
+    facts: Annotated[
+        Path | None, typer.Option("--models", help="A table of such facts, with a `model` column.")
     ] = None,
     compact: Annotated[
         Path | None, typer.Option(help="Estimate the pool's score from this compact set.")
@@ -93,7 +94,8 @@ def score(
       evalstrata score lm-eval-output/ --release pulled/my-eval --html scores.html
     """
     from evalstrata.commands import score as work
-    from evalstrata.commands.result_inputs import Inputs, read_runs, with_facts
+    from evalstrata.commands.pilot_import import meta_pairs, model_facts, with_facts
+    from evalstrata.commands.result_inputs import Inputs, read_runs
     from evalstrata.commands.result_sets import find_errata, open_set, preferring
     from evalstrata.commands.versions import project_here
     from evalstrata.evidence.runs import Reading
@@ -106,7 +108,9 @@ def score(
         raise InputError("Name the result files: evalstrata score FILE...")
     project, models = project_here(), model or []
     reading = Reading(None, metric or (), filter_ or (), pass_mark, cells, encoding)
-    runs = with_facts(read_runs(files or (), reading, models), meta or ())
+    about, common = model_facts(facts) if facts else {}, meta_pairs(meta or ())
+    runs = read_runs(files or (), reading, models)
+    runs = [with_facts(run, about.get(run.model, {}), common) for run in runs]
     inputs = Inputs(runs, models, trust_ids)
     entries = [] if as_published else find_errata(project, errata_file)
     if compact:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from evalstrata.commands.pilot_import import _public
+from evalstrata.commands.result_sets import reworded_ids
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.core.ids import resolve_ids
 from evalstrata.core.project import Project
@@ -64,14 +64,6 @@ def read_runs(files: Sequence[str], reading: Reading, models: Sequence[str]) -> 
     return [replace(run, model=models[0]) for run in runs] if alone else runs
 
 
-def with_facts(runs: Sequence[Run], meta: Sequence[str]) -> list[Run]:
-    """Add `NAME=VALUE` facts, such as the backend, which a plain table cannot hold."""
-    if faulty := [pair for pair in meta if "=" not in pair]:
-        raise InputError(f"--meta takes NAME=VALUE, such as backend=vllm, not {faulty[0]!r}.")
-    facts = _public(dict(pair.split("=", 1) for pair in meta))
-    return [replace(run, facts={**run.facts, **facts}) for run in runs]
-
-
 def gather(project: Project | None, itemset: ItemSet, inputs: Inputs) -> Tied:
     if inputs.runs:
         return tie(project, itemset, inputs)
@@ -116,7 +108,7 @@ def tie(
             f"Set aside {outside['count']:,} result(s) for items outside {itemset.title} "
             f"(such as {listed(outside['ids'][:3])})."
         )
-    return Tied(rows, runs, notes)
+    return Tied(rows, runs, notes + ([] if inputs.trust_ids else _unproven(project, itemset, rows)))
 
 
 def saved_results(project: Project | None, itemset: ItemSet, models: Sequence[str]) -> Tied | None:
@@ -174,6 +166,20 @@ def _check_bare_ids(project: Project | None, itemset: ItemSet, runs: Sequence[Ru
     shared = given.filter(resolve_ids(given, project.table("ingest", ["id"])["id"]).ambiguous)
     if len(shared) and (here := resolve_ids(shared, itemset.items["id"]).index >= 0).any():
         raise _ambiguous(shared.filter(here).to_pylist())
+
+
+def _unproven(project: Project | None, itemset: ItemSet, rows: pd.DataFrame) -> list[str]:
+    """Name the reworded items whose results do not say which wording they answer."""
+    reworded = reworded_ids(project, itemset)
+    if not reworded:
+        return []
+    silent = rows[["question_hash", "question", "shown"]].isna().all(axis="columns")
+    ids = sorted(set(rows["id"][silent & rows["id"].isin(reworded)]))
+    sentence = (
+        f"Reworded since an earlier version: {listed(ids)}. These results do not say which wording "
+        "they answer; a question_hash column would. Run them again if they are older."
+    )
+    return [sentence] if ids else []
 
 
 def _ambiguous(ids: list[str]) -> InputError:

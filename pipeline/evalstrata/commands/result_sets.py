@@ -7,24 +7,26 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.commands.versions import open_version
+from evalstrata.commands.versions import open_version, published_versions
 from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
 from evalstrata.evidence.decisions import REKEY
 from evalstrata.release.errata import (
     CORRECTED,
+    EDITED,
     WITHDRAWN,
     Erratum,
     apply_errata,
     has_flag,
     read_errata,
 )
-from evalstrata.release.store import Release
+from evalstrata.release.fingerprints import Fingerprint
+from evalstrata.release.store import Release, read_manifest
 from evalstrata.results.itemset import ItemSet, Overlay
 from evalstrata.scoring.rules import scoring_rules
 
-_FACTS = ("name", "version", "digest", "scoring", "protocol")
+_FACTS = ("name", "version", "digest", "parent", "scoring", "protocol")
 
 
 def open_set(project: Project | None, ref: str | None, verdicts: str | None = None) -> ItemSet:
@@ -50,6 +52,7 @@ def release_set(release: Release) -> ItemSet:
         release.scoring,
         title=f"{manifest['name']} {release.version}",
         facts={name: manifest[name] for name in _FACTS},
+        fingerprints=manifest["items"],
         corrected=rekeyed | has_flag(items, CORRECTED),
     )
 
@@ -63,6 +66,21 @@ def rule_drift(itemset: ItemSet) -> list[str]:
         for name, rule in scoring_rules(recorded, itemset.scoring).items()
         if rule["version"] != recorded[name]["version"]
     ]
+
+
+def reworded_ids(project: Project | None, itemset: ItemSet) -> list[str]:
+    """Items that an erratum edited or, if the project can tell, that its parent asked otherwise."""
+    items, facts = itemset.items, itemset.facts
+    ids = items["id"].filter(has_flag(items, EDITED)).to_pylist()
+    if project and facts.get("parent") in published_versions(project):
+        old = read_manifest(project.release_manifests / f"{facts['parent']}.json")["items"]
+        entries = ((name, old.get(name, now), now) for name, now in itemset.fingerprints.items())
+        ids += [
+            name
+            for name, was, now in entries
+            if was != now and Fingerprint.parse(was).question != Fingerprint.parse(now).question
+        ]
+    return ids
 
 
 def find_errata(project: Project | None, path: Path | None) -> list[Erratum]:

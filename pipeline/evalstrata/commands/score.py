@@ -41,12 +41,14 @@ class Analysis:
     tied: Tied
     scored: Scored
     notes: list[str]
+    has_errata: bool
 
     @property
     def subtitle(self) -> str:
         digest = self.itemset.facts.get("digest")
         size = f"{len(self.itemset.items):,} items, {len(self.scored.panel):,} model(s)"
-        return size + (f", digest {digest[:12]}" if digest else "")
+        size += f", digest {digest[:12]}" if digest else ""
+        return size + ", with errata" * self.has_errata
 
     def slices(self, fields: Sequence[str]) -> list[Slice]:
         return cut(self.itemset.items, fields, self.itemset.levels)
@@ -58,7 +60,8 @@ def analyse(
     tied = gather(project, itemset, inputs)
     overlay, notes = overlay_errata(itemset, errata)
     scored = judge_results(itemset, tied, overlay)
-    return Analysis(itemset, tied, scored, [*notes, *scored.notes, *rule_drift(itemset)])
+    notes += [*scored.notes, *rule_drift(itemset)]
+    return Analysis(itemset, tied, scored, notes, overlay is not None)
 
 
 def report_scores(
@@ -105,7 +108,7 @@ def save_results(project: Project | None, analysis: Analysis) -> Path:
     itemset, tied, results = analysis.itemset, analysis.tied, results_folder(project)
     folder = release_folder(results, itemset.facts["digest"])
     refuse_inside_release(folder)
-    responses = judge_results(itemset, tied).responses
+    responses = (judge_results(itemset, tied) if analysis.has_errata else analysis.scored).responses
     rows = tied.rows.assign(**responses[["outcome", "extracted"]])
     groups = responses.groupby("model").indices
     with locked(project.scratch if project else results, "results"):

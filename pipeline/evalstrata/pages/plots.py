@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 
 from evalstrata.pages.render import render
 
-_PLOT_WIDTH = 420
+_PLOT_WIDTH = 520
 _CELL_WIDTH = 7.2
 _LONGEST_LABEL = 36
 

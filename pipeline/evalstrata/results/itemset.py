@@ -21,10 +21,12 @@ class ItemSet:
     levels: list[str]
     scoring: ScoringConfig
     title: str
-    # What identifies the content: name, version, digest, scoring and protocol.
+    # What identifies the content: name, version, digest, parent, scoring and protocol.
     facts: dict[str, Any] = field(default_factory=dict)
     # Items whose key was corrected before this set was made, which a harness may not have seen.
     corrected: Mask | None = None
+    # A release's manifest entry for each id.
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def families(self) -> Rows | None:

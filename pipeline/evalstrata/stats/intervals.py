@@ -78,7 +78,7 @@ def cluster_totals(values: Floats, clusters: ArrayLike | None) -> tuple[Floats, 
     if codes.dtype.kind != "i" or codes.min() < 0 or codes.max() > 20 * len(codes):
         codes = np.unique(codes, return_inverse=True)[1]
     sizes = np.bincount(codes).astype(np.float64)
-    return np.bincount(codes, values)[sizes > 0], sizes[sizes > 0]
+    return np.bincount(codes, values)[sizes > 0].astype(np.float64), sizes[sizes > 0]
 
 
 def _design_effect(totals: Floats, sizes: Floats) -> float:
