@@ -1,6 +1,7 @@
 """The review queue: every item's suspicion, with a finding and its evidence."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -129,7 +130,7 @@ def _answer_notes(items: pd.DataFrame, config: ReviewConfig) -> pd.DataFrame:
     return notes.assign(weight=queued["weight"])
 
 
-def _explain(item: dict) -> tuple[str, str]:  # type: ignore[type-arg]
+def _explain(item: dict[str, Any]) -> tuple[str, str]:
     if item["disputed"] > 0.5:
         said = f"Our scorer and the imported verdict differ on {item['disputed']:.0%} of the votes."
         return SCORER_FAULT, said

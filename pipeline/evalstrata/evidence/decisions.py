@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
 from evalstrata.core.config.base import IsoDate, Section
 from evalstrata.core.digests import json_digest
@@ -51,9 +51,9 @@ class Decision(Section):
         if not self.reason.strip():
             raise ValueError("a decision needs a reason")
         if (self.action == MOVE) != bool(self.level):
-            raise ValueError("move needs a level, and no other action takes one")
+            raise ValueError("move needs a new level, and no other action takes one")
         if (self.action == REKEY) != bool(self.answer and self.answer.strip()):
-            raise ValueError("rekey needs an answer, and no other action takes one")
+            raise ValueError("rekey needs a new answer, and no other action takes one")
         if self.also_accepted and self.action != REKEY:
             raise ValueError("only rekey takes further accepted answers")
         return self
@@ -61,7 +61,7 @@ class Decision(Section):
 
 class _DecisionLog(Section):
     format: int = FORMAT
-    decisions: list[Decision] | None = Field(None)
+    decisions: list[Decision] | None = None
 
     @model_validator(mode="before")
     @classmethod

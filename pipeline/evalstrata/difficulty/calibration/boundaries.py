@@ -27,7 +27,9 @@ def boundary_records(
 ) -> pa.Table:
     """A record for each of a study's items, which also need language, answer and choices."""
     suggestion, target = _suggest(items, levels)
-    places = zip(items["level"], target, items["task_type"], items["language"], strict=True)
+    places = zip(
+        items["level"], target.fillna(""), items["task_type"], items["language"], strict=True
+    )
     effect = cache(lambda *place: _mix_effect(mix, *place))
     texts = {
         "id": items["id"],
@@ -42,7 +44,7 @@ def boundary_records(
     return pa.table({name: pa.array(column, pa.string()) for name, column in texts.items()})
 
 
-def _suggest(items: pd.DataFrame, levels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def _suggest(items: pd.DataFrame, levels: Sequence[str]) -> tuple[np.ndarray, pd.Series]:
     flagged = (items[EASY_FAILED] | items[HARD_FLAT]) & items["decision"].isna()
     backwards = flagged & (items["discrimination"] < 0) & (items["n_voters"] >= _VOTERS_TO_DROP)
     # An item that no model passes is never moved up unread: its key or scorer may be at fault.
@@ -59,7 +61,7 @@ def _suggest(items: pd.DataFrame, levels: Sequence[str]) -> tuple[np.ndarray, np
         ["drop", "check_key", "move", "drop"],
         "keep",
     )
-    return suggestion, np.where(suggestion == "move", items["nearest_level"], None)
+    return suggestion, items["nearest_level"].where(suggestion == "move")
 
 
 def _pressure(items: pd.DataFrame, signals: Sequence[str]) -> pd.Series:
@@ -114,7 +116,7 @@ def _key_stands_out(answer: str | None, choices: Sequence[str] | None) -> bool:
     return letter == answer and length >= max(1.5 * runner_up, runner_up + 10)
 
 
-def _mix_effect(mix: Mix, level: str, target: str | None, task: str, language: str) -> str:
+def _mix_effect(mix: Mix, level: str, target: str, task: str, language: str) -> str:
     def change(name: str, step: int) -> str:
         cell = mix.get((name, task, language), 0)
         total = sum(n for (other, _, _), n in mix.items() if other == name)
@@ -122,7 +124,7 @@ def _mix_effect(mix: Mix, level: str, target: str | None, task: str, language: s
         shares = f"{cell / max(total, 1):.1%} to {after / max(total + step, 1):.1%} of the level"
         return f"{name} {task}/{language} from {cell:,} to {after:,} ({shares})"
 
-    if target is None:
+    if not target:
         return f"Dropping it takes {change(level, -1)}."
     return f"Moving it takes {change(level, -1)}, and {change(target, 1)}."
 

@@ -80,14 +80,17 @@ def separation(
         for pair, check in zip(pairs, trusted, strict=True):
             if pair["verdict"] == SEPARATE != check["verdict"]:
                 pair["verdict"] = SUSPECT_KEYS
-    verdicts = {pair["verdict"] for pair in pairs}
+    return {"verdict": _overall({pair["verdict"] for pair in pairs}), "pairs": pairs}
+
+
+def _overall(verdicts: set[str]) -> str:
     if verdicts <= {TOO_THIN}:
-        verdict = TOO_THIN
-    elif verdicts == {SEPARATE}:
-        verdict = SEPARATE
-    else:
-        verdict = REVERSED if REVERSED in verdicts else PARTLY if SEPARATE in verdicts else None
-    return {"verdict": verdict or NOT_SEPARATE, "pairs": pairs}
+        return TOO_THIN
+    if REVERSED in verdicts:
+        return REVERSED
+    if SEPARATE in verdicts:
+        return SEPARATE if len(verdicts) == 1 else PARTLY
+    return SUSPECT_KEYS if SUSPECT_KEYS in verdicts else NOT_SEPARATE
 
 
 def _compare(

@@ -68,7 +68,8 @@ def _cover(seen: Mask) -> list[Panel]:
         packed.view(f"V{packed.shape[1]}").ravel(), True, True, return_counts=True
     )
     patterns = seen[first]
-    uncovered, panels = patterns.copy(), []
+    uncovered = patterns.copy()
+    panels: list[Panel] = []
     while uncovered.any() and len(panels) < _MOST_PANELS:
         blocks = [_settle(patterns, sizes, seed) for seed in _seeds(patterns, sizes, uncovered)]
         news = [sizes[rows] @ uncovered[rows][:, models].sum(axis=1) for rows, models in blocks]
