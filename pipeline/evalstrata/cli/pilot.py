@@ -9,7 +9,6 @@ import typer
 
 from evalstrata.cli.output import JsonFlag, print_json, print_table
 from evalstrata.core.console import say, warn
-from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
 
 _NEXT = "Next: dvc repro, and commit data/evidence."
@@ -51,6 +50,10 @@ CellsOption = Annotated[
     Cells | None, typer.Option("--cells", help="What a table with a column per model holds.")
 ]
 EncodingOption = Annotated[str, typer.Option("--encoding", help="A table's encoding, such as gbk.")]
+MetaOption = Annotated[
+    list[str] | None,
+    typer.Option("--meta", help="NAME=VALUE: backend, prompt, decoding or a note. Repeatable."),
+]
 TrustIdsOption = Annotated[
     bool, typer.Option("--trust-ids", help="Accept results whose question text is not the item's.")
 ]
@@ -209,10 +212,7 @@ def import_(
     run: RunName = None,
     source: Annotated[str | None, typer.Option(help="Who made the results, for credit.")] = None,
     date: Annotated[str | None, typer.Option(help="When the models were asked.")] = None,
-    meta: Annotated[
-        list[str] | None,
-        typer.Option(help="NAME=VALUE: backend, prompt, decoding, scorer or a note. Repeatable."),
-    ] = None,
+    meta: MetaOption = None,
     models: Annotated[
         Path | None, typer.Option(help="A table of such facts, with a `model` column.")
     ] = None,
@@ -231,14 +231,12 @@ def import_(
       evalstrata pilot import results.csv --source "Our March run" --date 2027-03-01
       evalstrata pilot import lm-eval-output/ --filter flexible-extract --metric acc
     """
-    from evalstrata.commands.pilot_import import import_results
+    from evalstrata.commands.pilot_import import import_results, meta_pairs
     from evalstrata.evidence.runs import Reading
     from evalstrata.evidence.tying import describe_problems
 
-    if faulty := [pair for pair in meta or () if "=" not in pair]:
-        raise InputError(f"--meta takes NAME=VALUE, such as backend=vllm, not {faulty[0]!r}.")
     facts: dict[str, Any] = {"source": source, "date": date, "simulated": simulated or None}
-    facts |= dict(pair.split("=", 1) for pair in meta or ())
+    facts |= meta_pairs(meta or ())
     reading = Reading(model, metric or (), filter_ or (), pass_mark, cells, encoding)
     report = import_results(
         Project.find(), files, reading, facts=facts, name=run, models=models, trust_ids=trust_ids

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from evalstrata.core.console import warn
 from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Project
 from evalstrata.evidence.judging import judge_tied
@@ -38,13 +39,9 @@ def import_results(
     trust_ids: bool = False,
 ) -> dict[str, Any]:
     """Store the results that are new, and report on all. Bad input stores nothing."""
-    about = _model_facts(models) if models else {}
+    about = model_facts(models) if models else {}
     runs = [
-        replace(
-            run,
-            name=name or run.name,
-            facts={**run.facts, **about.get(run.model, {}), **_public(facts)},
-        )
+        with_facts(replace(run, name=name or run.name), about.get(run.model, {}), facts)
         for run in read_results(paths, reading)
     ]
     items, problems, scoring = current_items(project), Problems(), project.params.scoring
@@ -77,23 +74,41 @@ def _add(project: Project, runs: list[Run], tied: pd.DataFrame) -> tuple[dict[st
     for number, rows in tied.groupby("run"):
         run = replace(runs[number], rows=rows)
         # The question is left out: importing an old file again must not tie it to a new wording.
-        new, differing = sift(run, held, ["id", "repeat"])
+        new, differing, is_rerun = sift(run, held, ["id", "repeat"])
         contrary.append(differing["id"])
         if len(new):
             header = {**run.described(), "run": run.name}
             path = write_evidence(project.evidence, RUNS, header, new)
             added[project.relative(path)] = len(new)
             held.append(replace(run, rows=new))
+            if is_rerun:
+                warn(
+                    f"{run.model} already has other results for some of these items, and both will "
+                    f"count. If {path.name} replaces them, delete their file in data/evidence/runs."
+                )
     return added, pd.concat(contrary)
 
 
-def _model_facts(path: Path) -> dict[str, dict[str, Any]]:
+def model_facts(path: Path) -> dict[str, dict[str, Any]]:
     """A table with a row per model, whose other columns are facts of its runs."""
     table = read_table(path, expect=COLUMNS["model"]).table
     column = find_column(table.column_names, *COLUMNS["model"])
     if column is None:
         raise InputError("this table needs a `model` column.", file=path)
-    return {str(row.pop(column)).strip(): _public(row) for row in table.to_pylist()}
+    return {str(row.pop(column)).strip(): row for row in table.to_pylist()}
+
+
+def meta_pairs(pairs: Sequence[str]) -> dict[str, str]:
+    """What `--meta NAME=VALUE` options say."""
+    if any("=" not in pair for pair in pairs):
+        raise InputError("--meta takes NAME=VALUE, such as backend=vllm.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def with_facts(run: Run, *sources: Mapping[str, Any]) -> Run:
+    """Add facts that a user gave, the last source winning."""
+    given = {name: value for each in sources for name, value in each.items() if value is not None}
+    return replace(run, facts={**run.facts, **_public(given)})
 
 
 def _public(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,7 +116,7 @@ def _public(given: Mapping[str, Any]) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     for name, value in given.items():
         name = name.strip().lower()
-        if value is None or name.endswith(_SECRET_NAMES):
+        if name.endswith(_SECRET_NAMES):
             continue
         if name == "decoding":
             with suppress(ValueError, AttributeError):

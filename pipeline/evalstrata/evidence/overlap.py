@@ -11,10 +11,14 @@ from evalstrata.evidence.runs import Run
 
 
 class Sifted(NamedTuple):
-    """A run's new rows, and those that contradict what is held under the same run's name."""
+    """A run's new rows, and those that contradict what is held under the same run's name.
+
+    `is_rerun` says that it has no name, and contradicts a run that has none either.
+    """
 
     new: pd.DataFrame
     contrary: pd.DataFrame
+    is_rerun: bool
 
 
 def sift(run: Run, held: Iterable[Run], place: Sequence[str]) -> Sifted:
@@ -24,7 +28,7 @@ def sift(run: Run, held: Iterable[Run], place: Sequence[str]) -> Sifted:
     wherever they overlap, as a table does that has grown since. A failed request holds no place
     against a later reply.
     """
-    rows, contrary = run.rows, [run.rows[:0]]
+    rows, contrary, is_rerun = run.rows, [run.rows[:0]], False
     for other in held:
         if (other.model, other.name) != (run.model, run.name) or rows.empty or other.rows.empty:
             continue
@@ -39,7 +43,9 @@ def sift(run: Run, held: Iterable[Run], place: Sequence[str]) -> Sifted:
         if run.name is not None or not differing.any():
             contrary.append(rows[differing])
             rows = rows[~shared]
-    return Sifted(rows, pd.concat(contrary))
+        else:
+            is_rerun = True
+    return Sifted(rows, pd.concat(contrary), is_rerun)
 
 
 def _equal(left: pd.Series, right: pd.Series) -> pd.Series:

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
+from evalstrata.core.columns import whole
 from evalstrata.core.digests import bytes_digest, canonical_json
 from evalstrata.core.errors import InputError
 from evalstrata.files.atomic import write_bytes
@@ -54,17 +56,23 @@ class Stored(NamedTuple):
 
 def write_evidence(folder: Path, kind: str, header: Mapping[str, Any], rows: pd.DataFrame) -> Path:
     """Add a file to the evidence folder. Nulls are left out, and rows are sorted."""
-    table = pa.Table.from_pandas(rows.reindex(columns=SCHEMAS[kind].names), preserve_index=False)
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-    lines = sorted(
-        encode({name: value for name, value in row.items() if value is not None})
-        for row in table.to_pylist()
-    )
+    table = pa.Table.from_pandas(rows, SCHEMAS[kind], preserve_index=False)
+    members = map(_members, table.column_names, table.columns)
+    joined = pc.binary_join_element_wise(*members, ",", null_handling="skip")
+    lines = sorted(f"{{{line}}}" for line in joined.to_pylist())
     data = "\n".join([canonical_json({**header, "format": FORMAT}), *lines, ""]).encode()
     model = re.sub(r"[^a-z0-9]+", "-", header["model"].lower())[-60:].strip("-") or "model"
     path = folder / kind / f"{model}-{bytes_digest(data)[:16]}.jsonl"
     write_bytes(path, data)
     return path
+
+
+def _members(name: str, values: pa.ChunkedArray) -> pa.Array:
+    """A column as `"name":value` texts, with each distinct value encoded once."""
+    distinct = whole(values).dictionary_encode()
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    texts = [f'"{name}":{encode(value)}' for value in distinct.dictionary.to_pylist()]
+    return pa.array(texts, _TEXT).take(distinct.indices)
 
 
 def read_evidence(folder: Path, kind: str) -> list[Stored]:

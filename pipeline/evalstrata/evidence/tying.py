@@ -16,7 +16,6 @@ from evalstrata.core.ids import resolve_ids
 from evalstrata.core.names import OPTION_LETTERS, WRONG
 from evalstrata.evidence.content import QuestionIndex, option_order, shows
 from evalstrata.evidence.runs import Run, make_rows
-from evalstrata.scoring.judge import judge
 
 _LISTED_IDS = 20
 
@@ -160,6 +159,9 @@ def _orders(rows: pd.DataFrame, items: pa.Table) -> pd.Series:
 
 def _judged_keys(rows: pd.DataFrame, items: pa.Table, config: ScoringConfig) -> pd.Series:
     """The item's keys, unless the result names a target that they do not accept."""
+    # The tag stage reads evidence too, and need not pay for compiling the scorers.
+    from evalstrata.scoring.judge import judge
+
     marks = key_marks(items, rows["item"])
     aimed = rows[rows["target"].notna() & rows["verdict"].notna()]
     targets = aimed["target"].copy()

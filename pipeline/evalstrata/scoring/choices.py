@@ -12,6 +12,8 @@ from evalstrata.scoring.texts import DENIAL, plain_text, predicate
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
 _DRESS = re.compile(r"\\(?:text\w{0,2}|math\w{2})|[*_`$\"{}\\]|(?<![a-z])'|'(?![a-z])")
+# Tables often hold replies with their line ends spelt out.
+_ESCAPED_LINE_END = re.compile(r"\\n(?![a-z])")
 _LETTERS = r"[(\[【「]?(?:[A-Z]{1,26}(?![A-Za-z\d'-])|[a-z](?=[)\]]|\.?$|,| (?:and|or) ))[)\]】」]?"
 _NAMED = rf"(?:(?i:options?|choices?|letter) |选项 ?)?{_LETTERS}"
 _AND = r"(?: ?(?:,? ?and|[,，、;&+和与及]) ?| ?)"
@@ -152,7 +154,7 @@ def _by_text(text: str, choices: Sequence[str]) -> str | None:
 
 
 def _bare(text: str) -> str:
-    return _DRESS.sub("", narrow(text)).strip()
+    return _DRESS.sub("", _ESCAPED_LINE_END.sub("\n", narrow(text))).strip()
 
 
 def _letters(named: str) -> str:

@@ -52,8 +52,15 @@ _JOINED_BEFORE = re.compile(
 )
 _JOINED_AFTER = re.compile(rf"%? ?{_OPERATOR} ?[($]?\d|[:,.]\d|\^|[²³π]| ?\\(?:pi|sqrt)| ?√")
 _ASIDE = re.compile(r"(?<=\S) ?\([^()]{0,200}\)")
+_SENTENCES = re.compile(r"(?<=[.!?]) |[。！？\n]")
+_CIRCUMSTANCE = re.compile(r" (?:after|because|by|during|for|from|if|in|over|per|than|when|with) ")
+_MAIN_CLAUSE = re.compile(
+    r"[:;,，] ?(?![ \d])|\b(?:is|are|was|were|be|total|equals?|so|and (?:he|she|they)|will|would)\b"
+)
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _LEAD_IN = re.compile(r"(?i)(?:[\s*_`\"'$(\[:~]|about|approximately|exactly|大?约)*+")
+# Most keys, and most answers in tables, are spelt as we would spell them, and need no parsing.
+_PLAIN_INTEGER = re.compile("0|-?[1-9][0-9]*")
 _SEARCHED_TAIL = 2_000
 
 
@@ -63,6 +70,12 @@ class Quantity(NamedTuple):
 
 
 def judge_number(reply: str, key: str, options: Options) -> Verdict:
+    if (
+        not options["tolerance"]
+        and _PLAIN_INTEGER.fullmatch(reply)
+        and _PLAIN_INTEGER.fullmatch(key)
+    ):
+        return verdict(reply == key, reply)
     given, wanted = read_number(reply), _key_quantity(key)
     if given is None or wanted is None:
         return NO_ANSWER
@@ -72,6 +85,8 @@ def judge_number(reply: str, key: str, options: Options) -> Verdict:
 
 
 def number_key(key: str, options: Options) -> str | None:
+    if _PLAIN_INTEGER.fullmatch(key):
+        return key
     quantity = _key_quantity(key)
     return None if quantity is None else _spell(quantity)
 
@@ -112,21 +127,30 @@ def _plain(text: str) -> str:
 
 def _pick(text: str, *, stated: bool) -> Quantity | None:
     """Choose among a text's numbers; None if the chosen one is part of a sum, range or guess."""
-    if _NUMBER.search(bare := _ASIDE.sub(" ", text)) and "=" not in "".join(_ASIDE.findall(bare)):
-        text = bare if not re.search(r"[-+×*/^=:] ?\(", text) else text
-    last_line = text[text.rfind("\n", 0, list(_NUMBER.finditer(text))[-1].start()) + 1 :]
-    bold = [part for part in _BOLD.findall(last_line) if _NUMBER.search(part)]
-    if len(bold) == 1:
+    text = next(filter(_NUMBER.search, reversed(_SENTENCES.split(text))), text)
+    if _NUMBER.search(bare := _ASIDE.sub(" ", text)) and not re.search(r"[-+×*/^=:] ?\(", text):
+        text = bare
+    if len(bold := list(filter(_NUMBER.search, _BOLD.findall(text)))) == 1:
         text, stated = bold[0], True
-    if stated and _NUMBER.search(result := re.split("[=≈]", text)[-1]):
-        text = result
+    if _NUMBER.search(result := re.split("[=≈]", text)[-1]) and result != text:
+        text, stated = result, stated or not _MAIN_CLAUSE.search(result)
     found = list(_NUMBER.finditer(text))
+    if not found:
+        return None
     leads = stated and _LEAD_IN.fullmatch(text, 0, found[0].start())
-    number = found[0] if leads else found[-1]
+    number = found[0] if leads else _last_asserted(text, found)
     before = text[max(0, number.start() - 12) : number.start()]
     if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, number.end()):
         return None
     return _quantity(number, text[number.end() :])
+
+
+def _last_asserted(sentence: str, found: list[re.Match[str]]) -> re.Match[str]:
+    """The last number, passing over those of a closing `for 3 months` or `if he buys 2`."""
+    for start in _CIRCUMSTANCE.finditer(sentence, found[0].end()):
+        if not _MAIN_CLAUSE.search(sentence, start.start()):
+            return [number for number in found if number.start() < start.start()][-1]
+    return found[-1]
 
 
 def _quantity(number: re.Match[str], rest: str) -> Quantity | None:

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from evalstrata.core.names import ERROR
 from evalstrata.core.project import Project
-from evalstrata.evidence.judging import judge_tied
 from evalstrata.evidence.overlap import sift
 from evalstrata.evidence.runs import Run
 from evalstrata.evidence.store import RUNS, SCHEMAS, SIGNALS, Stored, as_frame, read_evidence
@@ -32,6 +31,8 @@ class Evidence(NamedTuple):
 
 def load_responses(project: Project, items: pa.Table) -> Evidence:
     """Judge every stored reply that still answers its item, against the keys of `items`."""
+    from evalstrata.evidence.judging import judge_tied
+
     files = read_evidence(project.evidence, RUNS)
     problems = Problems()
     runs = _distinct_runs(files, problems)
@@ -68,7 +69,7 @@ def _distinct_runs(files: list[Stored], problems: Problems) -> list[Run]:
     for failed in (False, True):
         for run in runs:
             part = replace(run, rows=run.rows[(run.rows["status"] == ERROR) == failed])
-            new, contrary = sift(part, kept, _PLACE)
+            new, contrary, _ = sift(part, kept, _PLACE)
             problems.note("repeated", contrary["id"])
             kept.append(replace(run, rows=new))
     halves = zip(kept[: len(runs)], kept[len(runs) :], strict=True)
