@@ -179,3 +179,12 @@ def test_the_errata_form_asks_for_what_an_erratum_needs():
     form = YAML(typ="safe").load(path)
     required = {part["id"] for part in form["body"] if part.get("validations", {}).get("required")}
     assert required == {"item", "version", "finding", "evidence"}
+
+
+@pytest.mark.parametrize("rows", ["", "1,ann,a\n2,ann,b\n", "1,ann,skip\n1,bo,skip\n"])
+def test_labels_that_pair_nothing_leave_agreement_missing(workspace, rows):
+    workspace.write("data/annotations/x.csv", f"item_id,annotator,label\n{rows}")
+    workspace.set(audit={"agreement": {"labels": {"label": {"blank": ["skip"]}}}})
+    workspace.source("s", [item(1), item(2)]).build("audit")
+    assert workspace.manifest("audit")["statements"]["agreement"]["missing"]
+    assert all(row["value"] is None for row in report(workspace)["agreement"])

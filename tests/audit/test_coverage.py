@@ -93,3 +93,14 @@ def test_identical_questions_have_no_tail():
     points = long_tail(pd.DataFrame({"id": range(30), "prompt": "?"}))
     assert not points["sparse"].any()
     assert np.isfinite(points[["x", "y", "density"]]).all(axis=None)
+
+
+@pytest.mark.live
+def test_a_multilingual_model_puts_translations_in_one_region(shared):
+    halves = [
+        [line.split("\t")[0] for line in path.read_text().splitlines()[:30]]
+        for path in sorted((shared / "data/mgsm").glob("*.tsv"))
+    ]
+    frame = pd.DataFrame({"id": [f"{n:02}" for n in range(60)], "prompt": np.ravel(halves)})
+    english, chinese = long_tail(frame, embeddings={}).region.to_numpy().reshape(2, -1)
+    assert np.mean(english == chinese) > 0.8

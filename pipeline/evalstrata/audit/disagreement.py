@@ -235,16 +235,16 @@ def _outstanding(votes: Floats, usual: Floats, pairs: Ints) -> Ints:
     z = (votes - total * usual) / np.sqrt(total * usual * np.maximum(1 - usual, 1e-9))
     order = np.argsort(-(votes - total * usual).round(9), kind="stable")
 
-    def leads(pair: int, rival: int) -> bool:
+    def leads(pair: int, rival: int, times: float) -> bool:
         both, fair = votes[pair] + votes[rival], usual[pair] / (usual[pair] + usual[rival])
         lead = (votes[pair] - both * fair) / np.sqrt(both * fair * (1 - fair))
-        large = votes[pair] / usual[pair] >= _MIN_LEAD * votes[rival] / usual[rival]
+        large = votes[pair] / usual[pair] >= times * votes[rival] / usual[rival]
         return large and lead > _critical_z(1)
 
     for count, pair in enumerate(order[:_MOST_PAIRS], 1):
         apart = len(np.unique(pairs[order[:count]])) == 2 * count
         if not (apart and votes[pair] >= MIN_DISPUTED and z[pair] > _critical_z(len(votes))):
             break
-        if count == len(order) or leads(pair, order[count]):
+        if count == len(order) or leads(pair, order[count], _MIN_LEAD * count):
             return order[:count]
     return order[:0]

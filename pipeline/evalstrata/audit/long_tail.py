@@ -105,11 +105,11 @@ def _vectors(items: pa.Table, reference: Mask, config: CoverageConfig) -> Vector
         " ".join([item["prompt"], *(item["choices"] or []), item["context"] or ""])
         for item in items.select(TEXT_COLUMNS).to_pylist()
     ]
-    if config.model is None:
+    if config.embeddings is None:
         return _whole_numbers(_ngram_vectors(texts, reference))
     from evalstrata.text.embeddings import embed
 
-    return _whole_numbers(embed(texts, config.model, config.revision))
+    return _whole_numbers(embed(texts, config.embeddings.model, config.embeddings.revision))
 
 
 def _ngram_vectors(texts: list[str], reference: Mask) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -20,7 +20,7 @@ class Cells(NamedTuple):
     of_rating: Ints
 
 
-def sum_by(group: Ints, values: Floats | Ints) -> Floats:
+def sum_by(group: Ints, values: ArrayLike) -> Floats:
     return np.bincount(group, values).astype(np.float64, copy=False)
 
 

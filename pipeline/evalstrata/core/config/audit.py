@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evalstrata.core.config.base import IsoDate, Section
+from evalstrata.core.config.dedup import EmbeddingsConfig
 from evalstrata.core.config.review import ReviewConfig
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio"]
@@ -128,10 +129,11 @@ class CoverageConfig(Section):
     """The share of each language's items, least dense first, that counts as the long tail."""
     min_region: float = Field(0.01, ge=0, le=1)
     """A region with no released item fails its check if it holds this share of the pool."""
-    model: str | None = None
-    """A sentence-transformers model (`embeddings` extra) to use in place of character n-grams."""
-    revision: str | None = None
-    """That model's commit, which pins it."""
+    embeddings: EmbeddingsConfig | None = None
+    """A model to use in place of character n-grams; `{}` is the multilingual default.
+
+    It needs the `embeddings` extra. Its `threshold` plays no part here.
+    """
 
 
 class TimelinessConfig(Section):
