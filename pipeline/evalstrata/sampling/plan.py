@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evalstrata.core.digests import canonical_json, hash_ranks
 from evalstrata.sampling.quotas import Quota, level_sizes, share_of_each, totals
-from evalstrata.sampling.strata import Ints, Strata, combined_codes
+from evalstrata.sampling.strata import Ints, Strata
 
 
 @dataclass(frozen=True)
@@ -40,26 +40,17 @@ def make_plan(
     for code, wanted in enumerate(level_sizes(levels, size, *per_level)):
         level, own = levels.values[code], np.flatnonzero(levels.codes == code)
         plan.levels.append(Quota(level, "level", level, Fraction(wanted), own))
-        plan.ideal[own] = wanted * _pool_shares(fields, own, drawable)
+        plan.ideal[own] = wanted
         for field in fields:
             members = [own[field.codes[own] == value] for value in range(len(field.values))]
             named = list(zip(field.values, members, strict=True))
             if cap and field.field == "task_type":
                 plan.caps.extend(Quota(level, field.field, v, Fraction(cap), m) for v, m in named)
-            if field.shares is None:
-                continue
             here = totals(field.codes[own], drawable[own], len(field.values))
             anywhere = totals(field.codes, eligible, len(field.values))
-            shares = share_of_each(field.values, field.shares, here, anywhere)
+            shares = share_of_each(field.values, field.shares or "proportional", here, anywhere)
             for (value, held), share in zip(named, shares, strict=True):
-                plan.margins.append(Quota(level, field.field, value, wanted * share, held))
-                if field.shares != "proportional":
-                    plan.ideal[held] *= float(share)
+                plan.ideal[held] *= float(share)
+                if field.shares:
+                    plan.margins.append(Quota(level, field.field, value, wanted * share, held))
     return plan
-
-
-def _pool_shares(fields: list[Strata], own: Ints, drawable: Ints) -> NDArray[np.float64]:
-    """Proportional fields keep the joint distribution that they have in the level."""
-    following = [field.codes[own] for field in fields if field.shares in ("proportional", None)]
-    groups, _ = combined_codes([np.zeros(len(own), np.int64), *following])
-    return np.bincount(groups, drawable[own])[groups] / max(drawable[own].sum(), 1)
