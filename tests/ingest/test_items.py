@@ -171,6 +171,13 @@ def test_options_written_in_one_cell(cell):
     assert one(choices=cell, answer="B")["choices"] == ["it's, so", "2.50"]
 
 
+def test_dates_and_counts_as_people_type_them():
+    for day in ("2028/1/15", "2028年1月15日", "15.01.2028", "Jan 15, 2028", "2028-01-15 00:00:00"):
+        assert one(valid_until=day)["valid_until"] == "2028-01-15"
+    signals = one(reasoning_steps="２", hard_constraints="1.0", distractor_count="n/a")
+    assert dict(signals["difficulty_signals"]) == {"reasoning_steps": "2", "hard_constraints": "1"}
+
+
 def test_an_initial_is_no_label():
     names = ["A. Smith", "K. Marx"]
     assert one(choices=names, answer="A")["choices"] == names

@@ -64,6 +64,7 @@ def read(tmp_path_factory):
         ("a.csv", "Question bank\n\n" + CSV),
         ("a.csv", 'sep=;\nq;a\n天空, 什么颜色?;0042\n"Say ""hi""\ntwice";None'),
         ("a.csv", ' q ;a;\n天空, 什么颜色?;0042;\n"Say ""hi""\ntwice";None;'),
+        ("a.csv", 'q, a\n"天空, 什么颜色?", "0042"\n"Say ""hi""\ntwice", None\n'),
         ("a.tsv", 'q\ta\n天空, 什么颜色?\t0042\n"Say ""hi""\ntwice"\tNone\n'),
     ],
     ids=lambda value: value if str(value).lower().startswith("a.") else "",

@@ -89,6 +89,11 @@ def _print_proposal(proposal: Proposal) -> None:
         f"{proposal.name}: {len(source.items):,} items from {len(proposal.copies):,} file(s), "
         f"{len(source.rejected):,} rows rejected; scored by {', '.join(scorers) or 'nothing'}."
     )
+    fields = proposal.params.get("fields", {})
+    if mapped := [
+        f"{ours}: {theirs}" for ours, theirs in fields.items() if isinstance(theirs, str)
+    ]:
+        say(f"  {', '.join(mapped)}")
     if "imported" in scorers:
         say("  `imported` is for items with no key to match: their verdicts come with the results.")
     for line in [*source.warnings, *describe_rejections(source.rejected)]:
@@ -98,7 +103,7 @@ def _print_proposal(proposal: Proposal) -> None:
 def check(as_json: JsonFlag = False) -> None:
     """Validate params and inputs without building, and say what is due for review today.
 
-    Exits with 1 if anything would stop a build, or if a row is rejected.
+    Exits with 1 if anything would stop a build. Rejected rows are warnings.
 
     \b
     Example:

@@ -8,13 +8,16 @@ from datetime import date
 import pyarrow as pa
 
 from evalstrata.audit.timeliness import due_notices
-from evalstrata.core.config.params import Params
+from evalstrata.core.config.contamination import ContaminationConfig
 from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Project
 from evalstrata.difficulty.rule import tag_items
 from evalstrata.evidence.decisions import apply_rulings, read_decisions, rule_on
 from evalstrata.evidence.tying import describe_problems
+from evalstrata.overlap.contamination.corpus import list_shards, split
+from evalstrata.overlap.contamination.corpus_text import read_piece
 from evalstrata.scoring.rules import scoring_rules
+from evalstrata.stages.contamination import corpus_locations
 from evalstrata.stages.dvc_file import missing_parts
 from evalstrata.stages.evidence import load_responses, load_signals
 from evalstrata.stages.ingest import Pool, describe_rejections, read_pool
@@ -24,7 +27,7 @@ from evalstrata.stages.labels import load_labels
 @dataclass
 class Findings:
     errors: list[str] = field(default_factory=list)
-    """What would stop a build, or its publishing."""
+    """What would stop a build."""
     warnings: list[str] = field(default_factory=list)
     due: list[str] = field(default_factory=list)
     """What has expired or wants a review today."""
@@ -45,21 +48,31 @@ def check_project(project: Project, today: date) -> Findings:
         if missing := missing_parts(project):
             raise InputError(f"lacks {listed(missing, 4)}. Run: evalstrata init .", file="dvc.yaml")
     with found.noting():
-        _check_references(project, project.params, found)
+        # Nothing below can be judged without valid params.
+        params = project.params
+        with found.noting():
+            project.parent_manifest()
+        with found.noting():
+            _check_corpus(project, params.contamination, found)
         _check_items(project, read_pool(project), today, found)
     return found
 
 
-def _check_references(project: Project, params: Params, found: Findings) -> None:
-    with found.noting():
-        project.parent_manifest()
+def _check_corpus(project: Project, config: ContaminationConfig, found: Findings) -> None:
+    """List it, and read only its start: that shows a wrong `text_field`."""
+    if not (locations := corpus_locations(project)):
+        found.warnings.append("There is no corpus, so contamination stays unchecked.")
+        return
+    first = split(list_shards(locations, project.root)[0])[0]
+    next(read_piece(first, config.text_field, lambda _: None), None)
 
 
 def _check_items(project: Project, pool: Pool, today: date, found: Findings) -> None:
     params, items = project.params, pool.items
     found.counts = pool.counts
-    found.errors += describe_rejections(pool.rejected)
-    found.warnings += pool.warnings
+    found.warnings += [*pool.warnings, *describe_rejections(pool.rejected)]
+    if len(pool.rejected):
+        found.warnings.append("Rejected rows block publishing until they are fixed or waived.")
     with found.noting():
         scoring_rules(items["scorer"].unique().to_pylist(), params.scoring)
     with found.noting():

@@ -1,11 +1,12 @@
 """Making a dataset repository, or bringing one up to date with this version."""
 
+import logging
 import shutil
 from collections.abc import Sequence
-from contextlib import redirect_stdout
-from io import StringIO
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from evalstrata.commands.git import init_repository
 from evalstrata.commands.starter import (
@@ -18,7 +19,7 @@ from evalstrata.commands.starter import (
 )
 from evalstrata.core.config.params import Params
 from evalstrata.core.project import Project
-from evalstrata.core.yaml import dump_yaml
+from evalstrata.core.yaml import dump_yaml, read_yaml
 from evalstrata.files.atomic import locked, replacing, write_bytes, write_json, write_text
 from evalstrata.stages.dvc_file import refreshed_pipeline
 from evalstrata.stages.params import link_code
@@ -26,6 +27,12 @@ from evalstrata.stages.params import link_code
 _TEMPLATES = Path(__file__).resolve().parents[1] / "templates/project"
 _FOLDERS = ("sources", "corpora", "evidence", "annotations", "manifests/releases", "releases")
 _LINE_LISTS = (".gitignore", ".dvcignore")
+
+
+class _AnyParams(BaseModel):
+    """Params that another version wrote, or that are half done, need not be valid here."""
+
+    sources: dict[str, dict[str, Any]] | None = None
 
 
 class Started(NamedTuple):
@@ -40,7 +47,7 @@ def init_project(
 ) -> Started:
     """Every step is skipped once done, so running again finishes an interrupted start."""
     project = Project(folder.resolve())
-    proposals = propose_sources(project.root, files, encoding, stated)
+    proposals = propose_sources(project.root, files, encoding, stated, _sources(project))
     with locked(project.scratch, "init"):
         _copy_templates(project.root)
         _start_git_and_dvc(project)
@@ -80,15 +87,26 @@ def _start_git_and_dvc(project: Project) -> None:
     unfinished = project.scratch / "unfinished"
     if (project.root / ".dvc").is_dir() and not unfinished.exists():
         return
+    from dvc.logger import set_loggers_level
     from dvc.repo import Repo
 
     unfinished.touch()
     init_repository(project.root)
-    with redirect_stdout(StringIO()):
+    with set_loggers_level(logging.WARNING):
         repo = Repo.init(str(project.root), force=True)
     with repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False)
     unfinished.unlink()
+
+
+def _sources(project: Project) -> dict[str, dict[str, Any]]:
+    path = project.root / "params.yaml"
+    return (read_yaml(path, _AnyParams).sources or {}) if path.exists() else {}
+
+
+def _is_covered(proposal: Proposal, paths: list[str]) -> bool:
+    places = [PurePosixPath(place) for place in proposal.copies]
+    return all(any(p.is_relative_to(path) or p.match(path) for path in paths) for p in places)
 
 
 def _write_params(project: Project, proposals: list[Proposal]) -> Started:
@@ -97,7 +115,8 @@ def _write_params(project: Project, proposals: list[Proposal]) -> Started:
         write_text(path, params_text(project.root.name, proposals))
         return Started(proposals, is_new=True, unwritten="")
     text = path.read_bytes()
-    new = [each for each in proposals if str(each.params["path"]).encode() not in text]
+    known = [str(source.get("path")) for source in _sources(project).values()]
+    new = [each for each in proposals if not _is_covered(each, known)]
     if new and (empty := f"\n{NO_SOURCES}".encode()) in text:
         write_bytes(path, text.replace(empty, f"\n{sources_text(new)}".encode()))
         return Started(new, is_new=False, unwritten="")

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import count
@@ -75,9 +75,16 @@ class Proposal:
 
 
 def propose_sources(
-    root: Path, given: Sequence[Path], encoding: str, stated: dict[str, Any]
+    root: Path,
+    given: Sequence[Path],
+    encoding: str,
+    stated: dict[str, Any],
+    used: Collection[str] = (),
 ) -> list[Proposal]:
-    """One source per table, or per set of like files in one folder. Nothing is written."""
+    """One source per table, or per set of like files in one folder. Nothing is written.
+
+    `stated` holds params that the user has given for all; `used`, the names of existing sources.
+    """
     groups: dict[object, dict[Path, Found]] = {}
     for path in _expanded(given):
         for found in find_tables(path, encoding):
@@ -88,7 +95,7 @@ def propose_sources(
     proposals: list[Proposal] = []
     for group in groups.values():
         for files in [group] if _is_one_source(root, group) else [dict([e]) for e in group.items()]:
-            proposals.append(_propose(_placed(root, files, proposals), files, stated))
+            proposals.append(_propose(_placed(root, files, proposals, used), files, stated))
     return proposals
 
 
@@ -122,13 +129,15 @@ def _is_one_source(root: Path, files: dict[Path, Found]) -> bool:
     return len(files) >= _FEWEST_PARTS and (alone or not first.is_relative_to(root / SOURCES))
 
 
-def _placed(root: Path, files: dict[Path, Found], earlier: list[Proposal]) -> Proposal:
+def _placed(
+    root: Path, files: dict[Path, Found], earlier: list[Proposal], used: Collection[str]
+) -> Proposal:
     """Name a source and give its files places that no other file has."""
     first, found = next(iter(files.items()))
     part = found.options.get("sheet") or found.options.get("records")
     wanted = file_stem(first) if len(files) == 1 else _folder_name(first.resolve().parent)
     names = _numbered(plain_name(f"{wanted}-{part}" if part else wanted))
-    name = next(name for name in names if name not in {each.name for each in earlier})
+    name = next(name for name in names if name not in {*used, *(each.name for each in earlier)})
     taken = {place: path for each in earlier for place, path in each.copies.items()}
 
     def is_free(place: str, path: Path) -> bool:
@@ -208,12 +217,12 @@ def params_text(name: str, proposals: Sequence[Proposal]) -> str:
 
 def _styled(value: Any, blocks: int) -> Any:
     """Lists, and mappings more than `blocks` deep, go on one line."""
-    if isinstance(value, list):
-        node = CommentedSeq(value)
-    elif isinstance(value, dict):
-        node = CommentedMap({key: _styled(each, blocks - 1) for key, each in value.items()})
-    else:
+    if not isinstance(value, list | dict):
         return int(value) if isinstance(value, float) and value.is_integer() else value
-    if blocks <= 0 or isinstance(value, list):
-        node.fa.set_flow_style()
-    return dict(node) if blocks > 0 and isinstance(value, dict) else node
+    if isinstance(value, dict):
+        value = {key: _styled(each, blocks - 1) for key, each in value.items()}
+        if blocks > 0:
+            return value
+    node = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
+    node.fa.set_flow_style()
+    return node

@@ -32,6 +32,9 @@ def read_delimited(
         separator, data = separator or declared[1].decode(), data[declared.end() :]
     start = data[:_HEAD_BYTES].decode(errors="ignore").replace("\r\n", "\n")
     separator = separator or _separator(start, header, usual)
+    if separator != "\t" and quoting is not False and _is_spaced(start, header, separator):
+        data = _without_spaces(data, separator)
+        start = data[:_HEAD_BYTES].decode(errors="ignore")
     if quoting is None and separator == "\t":
         quoting = _is_quoted_tsv(data)
     elif quoting is not False:
@@ -77,6 +80,19 @@ def _separator(start: str, header: Header, usual: str) -> str:
     return max(_SEPARATORS, key=merit)
 
 
+def _is_spaced(start: str, header: Header, separator: str) -> bool:
+    """Whether the header was typed as `a, b, c`."""
+    head = _head(start, separator, quoting=True)
+    names = head[at - 1][1:] if (at := header.locate(head)) else []
+    return bool(names) and all(name.startswith(" ") for name in names)
+
+
+def _without_spaces(data: bytes, separator: str) -> bytes:
+    """Arrow would keep the space, and take a quote after it for text."""
+    cell_or_gap = rb'(?<![^%s\n ])("(?:[^"]|"")*+")|(%s) +' % ((re.escape(separator).encode(),) * 2)
+    return re.sub(cell_or_gap, rb"\1\2", data)
+
+
 def _matches(data: bytes, pattern: str) -> bool:
     bounds = pa.py_buffer(np.array([0, len(data)], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, bounds, pa.py_buffer(data)])
@@ -118,7 +134,7 @@ def _check_quotes(data: bytes, separator: str) -> None:
 def _parse(
     data: bytes, separator: str, quoting: bool, width: int
 ) -> tuple[list[pa.Array], Any, list[BadRow]]:
-    check_shape(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")), width)
+    check_shape(int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))), width)
     names, skipped, bad_rows = [str(n) for n in range(width)], [], []
 
     def set_aside(row: Any) -> str:

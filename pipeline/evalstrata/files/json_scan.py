@@ -6,7 +6,8 @@ one function without helpers so that it runs both compiled and, on small inputs,
 
 from typing import Any
 
-from evalstrata.files.raw import MAX_DEPTH
+# Here, since numba's cache watches only this file.
+MAX_DEPTH = 64
 
 SOUND, MALFORMED, LONE_SURROGATE, TOO_DEEP = range(4)
 NULL, TEXT, LITERAL, ARRAY, OBJECT = range(5)
@@ -26,6 +27,7 @@ _NULL, _NAN, _TRUE, _FALSE, _INFINITY = (
 def scan(
     data: Any,
     bounds: Any,
+    closers: Any,
     keys: Any,
     key_ends: Any,
     values: Any,
@@ -40,7 +42,6 @@ def scan(
     Strings are unescaped. Nested values are respelt as `json.dumps` would, so that a file's layout
     leaves no trace. `values` needs twice the room of `data`. A faulty text gives no members.
     """
-    closers = [0] * (MAX_DEPTH + 1)
     member = 0
     for text in range(len(bounds) - 1):
         i, end = bounds[text], bounds[text + 1]

@@ -80,11 +80,22 @@ def members_between(data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> Membe
     key_ends, value_ends = np.zeros((2, most + 1), np.int64)
     kinds, offsets = np.zeros(most, np.uint8), np.zeros(count + 1, np.int64)
     faults, containers = np.zeros((2, count), np.uint8)
+    closers = np.zeros(json_scan.MAX_DEPTH + 1, np.int64)
     # One signature, so that the scanner is compiled once.
     data, bounds = data.view(), bounds.copy()
     data.flags.writeable = False
     _scanner(size)(
-        data, bounds, keys, key_ends, values, value_ends, kinds, offsets, faults, containers
+        data,
+        bounds,
+        closers,
+        keys,
+        key_ends,
+        values,
+        value_ends,
+        kinds,
+        offsets,
+        faults,
+        containers,
     )
     kinds = kinds[: offsets[-1]]
     present = np.packbits(kinds != json_scan.NULL, bitorder="little")
@@ -113,4 +124,5 @@ def _interpreted(*arrays: NDArray[np.integer]) -> None:
 def _compiled() -> Callable[..., None]:
     import numba
 
-    return numba.njit(cache=True, nogil=True)(json_scan.scan)
+    # It allocates nothing, so it needs no reference counting.
+    return numba.njit(cache=True, nogil=True, _nrt=False)(json_scan.scan)

@@ -27,7 +27,6 @@ from evalstrata.core.errors import InputError, listed
 MAX_FILE_BYTES = 2000 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20
 MAX_RATIO = 200
-MAX_DEPTH = 64
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError, suggest
-from evalstrata.files.json_scan import ARRAY, LONE_SURROGATE, NULL, OBJECT, TOO_DEEP
+from evalstrata.files.grid import HEAD_ROWS
+from evalstrata.files.json_scan import ARRAY, LONE_SURROGATE, MAX_DEPTH, NULL, OBJECT, TOO_DEEP
 from evalstrata.files.nested import Members, members, members_between
 from evalstrata.files.raw import (
-    MAX_DEPTH,
     BadRow,
     RawTable,
     SeveralTablesError,
@@ -26,6 +26,7 @@ from evalstrata.files.raw import (
 
 KEY_COLUMN = "$key"
 _BLOCK = 16 * 2**20
+# In one document, only a comma or a closing bracket can follow an object.
 _NEXT_RECORD = re.compile(rb"\}[ \t]*[\r\n]\s*[^\s,\]}]")
 _FAULTS = {
     LONE_SURROGATE: r"holds half of a character (a lone \ud800-\udfff escape). Remove or mend it.",
@@ -38,16 +39,12 @@ def read_records(
 ) -> RawTable:
     """Read one JSON document or one record a line, whichever the text is.
 
-    Text that is neither is reported line by line if `lines` were promised, else as a whole.
+    `lines` says which the file's name promises, and settles text that could be either.
     """
-    if under is None and _is_lines(data):
+    is_array = re.match(rb"\s*\[", data)
+    if under is None and not is_array and (lines or not data.strip() or _NEXT_RECORD.search(data)):
         return _read_lines(data)
-    try:
-        document, text = whole_document(data), pa.array([data], pa.large_string())
-    except InputError:
-        if lines and not re.match(rb"\s*\[", data):
-            return _read_lines(data)
-        raise
+    document, text = whole_document(data), pa.array([data], pa.large_string())
     for key in under.split(".") if under else []:
         text = _member(document, key)
         document = members(text)
@@ -81,13 +78,6 @@ def fault_reason(fault: int, text: bytes) -> str:
         line = f"line {error.lineno}, " if b"\n" in text.strip() else ""
         return f"not valid JSON ({error.msg}: {line}column {error.colno}). Mend it there."
     return 'not a JSON object. Write each record like {"prompt": "…"}.'
-
-
-def _is_lines(data: bytes) -> bool:
-    """In one document, only a comma or a closing bracket can follow an object."""
-    if re.match(rb"\s*\[", data):
-        return False
-    return not re.match(rb"\s*\{", data) or bool(_NEXT_RECORD.search(data))
 
 
 def line_blocks(data: bytes) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
@@ -153,19 +143,25 @@ def _nested_records(
 ) -> tuple[pa.Array, pa.Array | None]:
     """Find the records inside an object: its one list of objects, or objects keyed by name."""
     names = document.keys.to_pylist()
-    if _are_records(document, expect)[0]:
+    lists = {
+        names[n]: pc.fill_null(members(document.values.slice(n, 1)).values, "null")
+        for n in np.flatnonzero(_hold_objects(document)).tolist()
+    }
+    fitting = {
+        name: texts
+        for name, texts in lists.items()
+        if expect & set(map(column_key, members(texts[:HEAD_ROWS]).keys.to_pylist()))
+    }
+    if not fitting and _are_records(document, expect)[0]:
         if len(names) > 1 and (document.kinds >= ARRAY).all():
             raise InputError(
                 "holds a list or object per field. Write one object per record instead "
                 "(in pandas: orient='records')."
             )
         return text, None
-    lists = np.flatnonzero(_hold_objects(document))
-    if len(lists) > 1:
-        raise SeveralTablesError("lists of records", "records", [names[n] for n in lists])
-    if len(lists) == 1:
-        return pc.fill_null(members(document.values.take(lists)).values, "null"), None
-    return _keyed_records(document, expect)
+    if len(lists := fitting or lists) > 1:
+        raise SeveralTablesError("lists of records", "records", list(lists))
+    return (lists.popitem()[1], None) if lists else _keyed_records(document, expect)
 
 
 def _keyed_records(level: Members, expect: set[str]) -> tuple[pa.Array, pa.Array]:

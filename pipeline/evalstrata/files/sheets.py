@@ -30,7 +30,8 @@ _PLAIN_FORMAT = re.compile(r"(?:#,##)?(0+)(?:\.(0+))?(%?)(?:_.|\\? )*(?:;.*)?")
 def read_sheet(data: bytes, header: Header, sheet: str | None) -> RawTable:
     with _workbook(data) as book:
         name = _choose(book, header, sheet)
-        found = book.get_sheet_by_name(name)
+        # Calamine knows no merged cells in ODS, whose first bytes name its type.
+        found = book.get_sheet_by_name(name, load_merged_cells=b"opendocument" not in data[:100])
         grid: list[list[Any]] = found.to_python(skip_empty_area=False, preserve_errors=True)
         for (row, column), text in _formatted_numbers(data, name):
             grid[row][column] = text
@@ -86,7 +87,8 @@ def _check_size(data: bytes) -> None:
 
 def _heads(book: CalamineWorkbook) -> dict[str, list[list[str | None]]]:
     names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-    heads = {name: book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS) for name in names}
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+    heads = {name: sheet.to_python(nrows=HEAD_ROWS) for name, sheet in sheets.items()}
     return {name: [[_text(c) for c in row] for row in rows] for name, rows in heads.items() if rows}
 
 

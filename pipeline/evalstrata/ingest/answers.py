@@ -27,22 +27,13 @@ from evalstrata.ingest.columns import (
 )
 from evalstrata.ingest.keys import option_keys
 from evalstrata.ingest.lists import bracketed_lists
+from evalstrata.scoring.scorers import BUILT_IN, IMPORTED
 
 # Leading zeros make a code, not a number.
 _WHOLE = r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)"
 NUMBER = rf"^[-+−]?(?:{_WHOLE}(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d\d?|%|/[1-9]\d*)?$"
-_ONE_OF_SEVERAL = ("exact", "number", "math", "imported")
-_NEED_A_KEY = (
-    "exact",
-    "number",
-    "choice",
-    "multi_select",
-    "regex",
-    "json",
-    "json_schema",
-    "math",
-    "literal",
-)
+_ONE_OF_SEVERAL = ("exact", "number", "math", IMPORTED)
+_NEED_A_KEY = tuple(name for name in BUILT_IN if name != IMPORTED)
 
 
 class Answers(NamedTuple):
@@ -139,7 +130,7 @@ def _with_inferred(scorer: pa.Array, answer: pa.Array, has_options: Mask) -> pa.
         return scorer
     bracketed = mask(pc.or_(pc.starts_with(answer, "{"), pc.starts_with(answer, "[")))
     cases = {
-        "imported": ~present(answer),
+        IMPORTED: ~present(answer),
         "multi_select": has_options & mask(pc.greater(pc.binary_length(answer), 1)),
         "choice": has_options,
         "number": mask(pc.match_substring_regex(answer, NUMBER)),
@@ -152,5 +143,4 @@ def _with_inferred(scorer: pa.Array, answer: pa.Array, has_options: Mask) -> pa.
 
 def scorer_names(texts: pa.Array) -> pa.Array:
     """Built-in names in any case. A scorer of the user's own keeps its spelling."""
-    built_in = (*_NEED_A_KEY, "imported")
-    return per_value(texts, lambda n: n.lower() if n.lower() in built_in else n, pa.string())
+    return per_value(texts, lambda n: n.lower() if n.lower() in BUILT_IN else n, pa.string())

@@ -69,12 +69,12 @@ def make_items(
         hashes = thread.submit(question_hashes, pa.table(columns))
         columns["language"] = _languages(fields, columns)
         flags = check_options(columns["choices"], rejections)
+        columns |= _description(fields, mapping, rejections)
         try:
-            columns |= _answers(fields, columns["choices"], mapping, rejections)
+            columns |= _answers(fields, columns, mapping, rejections)
         except AmbiguousKeysError as error:
             file, row = records.files[error.index].as_py(), int(records.rows[error.index])
             raise InputError(str(error), file=file, row=row) from error
-        columns |= _description(fields, mapping, rejections)
         columns |= {
             "id": trimmed(fields.text("id")),
             "source": pa.repeat(source, size),
@@ -102,10 +102,18 @@ def _question(fields: Fields, mapping: ItemMapping, rejections: Rejections) -> d
 
 
 def _answers(
-    fields: Fields, choices: pa.Array, mapping: ItemMapping, rejections: Rejections
+    fields: Fields, columns: dict[str, pa.Array], mapping: ItemMapping, rejections: Rejections
 ) -> dict[str, pa.Array]:
     keys, others = (_with_constant(fields, name) for name in ("answer", "also_accepted"))
     scorer = scorer_names(trimmed(fields.text("scorer")))
+    choices = columns["choices"]
+    # Where JSON is asked for, a list is that JSON and not several accepted answers.
+    wants_json = pc.equal(
+        pc.map_lookup(columns["difficulty_signals"], "output_format", "first"), "json"
+    )
+    if keys and pa.types.is_string(keys[0].type):
+        is_json = mask(pc.and_(wants_json, pc.starts_with(keys[0], "["))) & ~present(choices)
+        scorer = pc.coalesce(scorer, only(pa.repeat("json", fields.size), is_json))
     return read_answers(keys, others, choices, scorer, mapping.answer_is, rejections)._asdict()
 
 

@@ -9,13 +9,13 @@ from evalstrata.core.columns import whole
 from evalstrata.core.config.sources import NAMED_SIGNALS, ItemMapping
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import OPTION_LETTERS
-from evalstrata.files.raw import column_key
+from evalstrata.files.raw import column_key, find_column
 from evalstrata.ingest.columns import Rejections
 from evalstrata.ingest.fields import FILE_COLUMN, Fields
 from evalstrata.ingest.items import Records
 from evalstrata.ingest.keys import letter_bits
-from evalstrata.ingest.lists import lettered_options
-from evalstrata.ingest.metadata import COUNT, YEAR_FIRST
+from evalstrata.ingest.lists import LABEL, lettered_options
+from evalstrata.ingest.metadata import COUNT
 from evalstrata.ingest.survey import Sample, guess_by_values
 from evalstrata.ingest.vocabulary import bare_name, named, numbered, option_columns
 
@@ -33,8 +33,8 @@ _AFTER_ANSWER = r"(?s)\n(?:Answer|答案)[:：](.+)"
 _FUNCTION = r".*\b(?:def|function|fn|func)\b.*"
 _CALL = "{{{code}}}\n\nWhat does this function return when called with the arguments ({{{input}}})?"
 _SHAPES = {
-    "valid_until": YEAR_FIRST,
-    "reviewed_on": YEAR_FIRST,
+    "valid_until": r".*\d{4}.*",
+    "reviewed_on": r".*\d{4}.*",
     "reasoning_steps": COUNT,
     "hard_constraints": COUNT,
     # A list of distractors holds wrong options, which are not what this signal counts.
@@ -72,6 +72,10 @@ def propose_fields(records: Records) -> Params:
         fitting = (c for c in named(field, free) if sample.share(c, _SHAPES.get(field, ".*")) > 0.8)
         if field not in fields and (column := next(fitting, None)):
             fields[field] = _take(free, column)
+    # A column may have one of our names and hold something else.
+    for field, shape in _SHAPES.items():
+        if (column := find_column(free, field)) and sample.share(column, shape) == 0:
+            fields.setdefault(field, None)
     others = fields.get("also_accepted")
     if others and sample.share(others, r"[^\[].*;.*") > 0.1:
         fields["also_accepted"] = {"from": others, "split": ";"}
@@ -115,9 +119,10 @@ def _question(sample: Sample, free: list[str]) -> Params:
 
 def _unnamed_question(sample: Sample, free: list[str]) -> Params:
     keys, options = named("answer", free), option_columns(free)
-    columns = [c for c in free if c not in sample.objects and c not in (*keys, *options)]
-    if not columns:
-        raise InputError("no field holds a question. Add one, named prompt.")
+    other_fields = ("id", "choices", *(field for field in _DESCRIBING if field != "context"))
+    known = {*sample.objects, *keys, *options, *(c for f in other_fields for c in named(f, free))}
+    if not (columns := [column for column in free if column not in known]):
+        raise InputError("no field seems to hold a question. Name that field prompt or 题目.")
     guess = guess_by_values(sample, columns)
     if keys or options:
         guess = {"prompt": guess["prompt"], "choices": options or named("choices", free)[:1]}
@@ -126,25 +131,30 @@ def _unnamed_question(sample: Sample, free: list[str]) -> Params:
 
 def _text_inside(sample: Sample, path: str) -> str | list[str]:
     if inner := sample.objects.get(path):
-        return (named("prompt", inner) or [inner])[0]
+        return next(iter(named("prompt", inner)), inner)
     if sample.share(path, r'\[\{.*"content": .*') == 1:
         answered = sample.share(path, r'.*"role": "assistant".*') == 1
         return f"{path}.{-2 if answered else -1}.content"
     return f"{path}.0" if sample.share(path, r'\[".*"\]') == 1 else path
 
 
-def _options_inside(sample: Sample, path: str) -> str:
+def _options_inside(sample: Sample, path: str) -> str | Params:
     if f"{path}.text" in sample.cells:
         return f"{path}.text"
+    # Not commas, which options often hold.
+    for mark in ("||", "|", ";", "；"):
+        if sample.share(path, rf"(?![\[{{]|{LABEL})[^\n]*{re.escape(mark)}[^\n]*") > 0.8:
+            return {"from": path, "split": mark}
     return f"{path}.*.text" if sample.share(path, r'\[\{.*"text": .*') == 1 else path
 
 
 def _key(sample: Sample, free: list[str], fields: Params) -> Params:
     if "answer" in fields:
         return {}
-    columns = [path for path in named("answer", free) if path not in sample.objects]
-    for path in (path for path in named("answer", free) if path in sample.objects):
-        columns += [inner for inner in (f"{path}.value", f"{path}.text") if inner in sample.cells]
+    columns = [
+        next((inner for inner in (f"{path}.value", f"{path}.text") if inner in sample.cells), path)
+        for path in named("answer", free)
+    ]
     if not columns:
         if several := numbered("answer", free):
             return {"answer": _take(free, *several)}

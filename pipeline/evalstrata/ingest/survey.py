@@ -76,7 +76,8 @@ class Sample:
         return median(len(value.encode()) for value in self.values(path))
 
     def holds_letters(self, path: str, options: int = 10) -> bool:
-        return np.mean([0 < letter_bits(v) < 1 << options for v in self.values(path)]) >= 0.8
+        letters = [0 < letter_bits(value) < 1 << options for value in self.values(path)]
+        return sum(letters) >= 0.8 * len(letters)
 
 
 def find_tables(path: Path, encoding: str) -> Iterator[Found]:
@@ -111,10 +112,11 @@ def _is_item(raw: RawTable, *, most: int) -> bool:
     signs = sum(
         bool(_NO_NAME.fullmatch(name)) and name != str(place) for place, name in enumerate(names, 1)
     )
-    if len(raw.rows):
-        sample = Sample(raw.table.slice(0, 100))
-        keys = [name for name in names if name in sample.cells and 0 < letter_bits(name) < 1 << 10]
-        signs += 2 * sum(sample.holds_letters(name) for name in keys)
+    if not len(raw.rows):
+        return signs > 0
+    sample = Sample(raw.table.slice(0, 100))
+    keys = [name for name in names if name in sample.cells and 0 < letter_bits(name) < 1 << 10]
+    signs += 2 * sum(sample.holds_letters(name) for name in keys)
     return signs > most
 
 

@@ -57,7 +57,7 @@ def bare_name(column: str) -> str:
 def named(field: str, columns: Iterable[str]) -> list[str]:
     """The columns or paths whose names suggest a field: the likeliest first, nested ones last."""
     names = NAMES[field]
-    ranks = {}
+    ranks: dict[str, tuple[int, int]] = {}
     for column in columns:
         for nested, name in enumerate((column, column.rpartition(".")[2])):
             if bare_name(name) in names:
