@@ -15,6 +15,7 @@ import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -33,9 +34,10 @@ from evalstrata.text.escape import markdown_table
 from evalstrata.text.tokens import count_tokens
 
 THRESHOLD = 0.8
+TOKEN = re.compile(r"[a-z]+|[\u3400-\u9fff]|\d+(?:\.\d+)*|[-+*/=<>^%$()]")
 TEMPLATE = (
     "A depot outside the old town holds {} crates of pears and {} crates of plums. Each morning a "
-    "driver loads the van, checks the list with the keeper, and takes {} crates along the river road "
+    "driver loads the van, checks it with the keeper, and takes {} crates along the river road "
     "to the market. How many crates are left in the depot after the first trip?"
 )
 
@@ -85,10 +87,13 @@ def simulated(kind: str, size: int) -> pa.Table:
 
 
 def python_shingles(text: str) -> list[str]:
-    """The quickest plain way: split at spaces, or else take characters."""
-    if " " in text:
-        return [f"{one} {other}" for one, other in pairwise(text.lower().split())]
-    return [text[at : at + 2] for at in range(len(text) - 1)]
+    """Pairs of the tokens that we compare: words, numbers, CJK characters and signs."""
+    return [f"{one} {other}" for one, other in pairwise(TOKEN.findall(text.lower()))]
+
+
+def crude_shingles(text: str) -> list[str]:
+    """The quickest way, which leaves punctuation in: split at spaces, or else take characters."""
+    return [f"{one} {other}" for one, other in pairwise(text.lower().split() if " " in text else text)]
 
 
 def ours(items: pa.Table) -> float:
@@ -105,7 +110,7 @@ def tokeniser(items: pa.Table) -> float:
     return time.process_time() - start
 
 
-def rensa_parts(items: pa.Table) -> tuple[float, float]:
+def rensa_parts(shingle, items: pa.Table) -> tuple[float, float]:
     """Seconds of shingling, and of rensa's batch signatures and candidates."""
     from rensa import RMinHash, RMinHashLSH
 
@@ -113,7 +118,7 @@ def rensa_parts(items: pa.Table) -> tuple[float, float]:
     index = RMinHashLSH(THRESHOLD, PERMUTATIONS, 16)
     for first in range(0, len(texts), 2000):
         start = time.perf_counter()
-        sets = [python_shingles(text) for text in texts[first : first + 2000]]
+        sets = [shingle(text) for text in texts[first : first + 2000]]
         middle = time.perf_counter()
         matrix = RMinHash.digest_matrix_from_token_sets(sets, PERMUTATIONS, 1)
         index.insert_matrix_and_query_duplicate_flags(matrix, first)
@@ -169,9 +174,10 @@ def speed(kind: str, size: int):
     rate = items["prompt"].nbytes / 1e6 / run(tokeniser, items)[0]
     yield f"{kind}: tokeniser, per core", f"{rate:.0f} MB/s", ""
     if find_spec("rensa"):
-        shingling, hashing = run(rensa_parts, items)[0]
-        total = shingling + hashing
-        yield f"{kind}: rensa with shingling", f"{total:.1f} s, {total / seconds:.1f}×", "≥ 10×"
+        for shingle, target in ((crude_shingles, ""), (python_shingles, "≥ 10×")):
+            shingling, hashing = run(partial(rensa_parts, shingle), items)[0]
+            total, how = shingling + hashing, shingle.__name__.replace("_", " ")
+            yield f"{kind}: rensa with {how}", f"{total:.1f} s, {total / seconds:.1f}×", target
         figure = f"{hashing:.2f} s against {candidates:.2f} s, {hashing / candidates:.1f}×"
         yield f"{kind}: candidates alone, rensa given shingles", figure, "≥ 2×"
     else:

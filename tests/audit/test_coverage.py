@@ -102,5 +102,5 @@ def test_a_multilingual_model_puts_translations_in_one_region(shared):
         for path in sorted((shared / "data/mgsm").glob("*.tsv"))
     ]
     frame = pd.DataFrame({"id": [f"{n:02}" for n in range(60)], "prompt": np.ravel(halves)})
-    english, chinese = long_tail(frame, embeddings={}).region.to_numpy().reshape(2, -1)
+    english, chinese = long_tail(frame, embeddings=True).region.to_numpy().reshape(2, -1)
     assert np.mean(english == chinese) > 0.8

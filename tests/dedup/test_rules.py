@@ -14,14 +14,14 @@ STORY = (
     "is due with 9 more on a wooden cart. She stacks them with care beside the door, sweeps the "
     "floor and writes each delivery in a small book. How many sacks will the shed hold?"
 )
-CHINESE = "学校图书馆新买来120本故事书，老师把这些书平均分给4个班的同学阅读，请问每个班一共能分到多少本书？"
+CHINESE = "图书馆新买来120本故事书，老师平均分给4个班的同学阅读，请问每个班一共能分到多少本？"
 SETTING = (
     "Let f be the polynomial that sends each real number to its square plus one, and let g be the "
     "polynomial that sends it to three times its cube minus two. Both are taken over the ring of "
     "integers modulo seven, written with the highest power leading. Find the {} of f and g."
 )
 INSTRUCTION = (
-    "You are a careful assistant sitting an exam. Read the question below and think it through step "
+    "You are a careful assistant sitting an exam. Read the question and think it through step "
     "by step. Do not guess, and do not use outside tools of any kind. Keep your reasoning short, "
     "then give your final answer on a line of its own, in plain words, with nothing after it. "
 )
@@ -30,7 +30,7 @@ CHINESE_INSTRUCTION = (
     "推理过程应当简洁清楚，最后请把答案单独写在一行，后面不要再附加任何其他内容。"
 )
 PASSAGE = (
-    "The lighthouse on Varn Rock was built after two ships sank in one winter. Its keepers rowed out "
+    "The lighthouse on Varn Rock was built after ships sank in one winter. Its keepers rowed out "
     "every fortnight, carrying oil and biscuit, until a cable from the mainland made the lamp "
     "electric and the last of them retired to grow leeks."
 )

@@ -70,7 +70,7 @@ def test_a_bad_table_is_explained_and_stores_nothing(pool, table, message):
     assert not pool.stored()
 
 
-def test_importing_again_adds_only_what_is_new(pool):
+def test_importing_again_adds_only_what_is_new(pool, capsys):
     assert pool.take_table(BOTH + "q0,m,100,1\nq1,m,7,0\n")["added"] == 2
     before = pool.stored()
     again = pool.take_table(BOTH + "s/q1,m,7,0\nq0,m,100,1\n", facts={"source": "elsewhere"})
@@ -79,6 +79,7 @@ def test_importing_again_adds_only_what_is_new(pool):
     assert before.items() <= pool.stored().items()
     assert pool.take_table(BOTH + "q0,m,100,1\nq1,m,101,1\n")["added"] == 2
     assert pool.evidence().responses["id"].value_counts()["s/q0"] == 2
+    assert capsys.readouterr().err.count("both will count") == 1
 
 
 def test_unknown_ambiguous_and_repeated_results_are_reported_not_scored(pool):
@@ -97,6 +98,11 @@ def test_repeats_need_a_column(pool):
     with pytest.raises(InputError, match="`repeat` or `run` column"):
         pool.sums(20).take_table("\n".join(["item_id,model,answer,other", *rows]))
     assert pool.take_table("\n".join(["item_id,model,answer,repeat", *rows]))["added"] == 40
+
+
+def test_an_id_for_each_request_names_no_run(pool):
+    rows = "".join(f"q{n},m,1,request-{n}\n" for n in range(60))
+    assert len(pool.sums(60).take_table("item_id,model,correct,run_id\n" + rows)["files"]) == 1
 
 
 def test_an_edited_question_voids_its_replies_even_if_imported_again(pool):

@@ -88,7 +88,7 @@ def test_pull_never_overwrites(served, tmp_path):
     assert pull(str(served.root), "1.0.0", out).ok
 
     before = contents(served.root / "data")
-    with pytest.raises(InputError, match="holds something else"):
+    with pytest.raises(InputError, match="is in use"):
         pull(str(served.root), "1.0.0", served.root / "data")
     assert contents(served.root / "data") == before
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from release.helpers import dvc, next_version, questions
+from release.helpers import dvc, next_version, questions, rebuild
 from support import Workspace, run
 
 WORKFLOW = ".github/workflows/review.yml"

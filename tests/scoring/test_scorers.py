@@ -47,6 +47,9 @@ NUMBERS = r"""
 4200 | correct | {"answer": 4200, "confidence": 9}
 4200 | correct | <answer>4200</answer> in 2 steps
 4200 | correct | Answer: 4100. No, the final answer is 4200.
+4200 | correct | She pays $4200 for 12 months if she stays 1 year.
+4200 | correct | The price of 12 months in 2 towns is 4200.
+4200 | correct | It takes 12 * 350 = 4200 steps to climb 9 towers.
 4200 | unparsed | {"reasoning": "maybe 4200", "answer": "unknown"}
 6 | wrong | 16
 6 | wrong | -6
@@ -108,7 +111,7 @@ $5 | correct | 5 dollars
 1.5 | correct | 1 1/2
 1.5 | correct | 1\frac{1}{2}
 2/3 | correct | 0.667
-2/3 | wrong | 0.6
+2/3 | wrong | 0.67
 0.3 | correct | 0.30000000000000004
 1000000 | wrong | 1000001
 900719925474099312345 | wrong | 900719925474099312346
@@ -243,6 +246,7 @@ STRUCTURES = [
     ("math", "x^2 - 1", "correct", "Answer: $(x-1)(x+1)$"),
     ("math", r"2\sqrt{2}", "correct", r"The length is \(\sqrt{8}\)."),
     ("math", r"2\sqrt{2}", "wrong", r"\boxed{2\sqrt{3}}"),
+    ("math", r"50\%", "correct", r"\boxed{0.5}"),
     ("math", "1", "unparsed", "9^9^9^9"),
     ("math", "1", "unparsed", "I do not know"),
     ("imported", "1", "error", "1"),

@@ -118,12 +118,12 @@ def long_tail(
     fields: Mapping[str, Any] | None = None,
     *,
     selected: Sequence[bool] | None = None,
-    embeddings: Mapping[str, str] | None = None,
+    embeddings: bool | Mapping[str, str] = False,
 ) -> pd.DataFrame:
     """Each item's density, region, place on a map, and whether it lies in the sparse tail.
 
     Of a large frame, it measures a fixed draw of 3,000 rows and up to 3,000 `selected` ones.
-    `embeddings` is `{}` for a multilingual model, or another's `model` and `revision`.
+    `embeddings` is True for a multilingual model, or another's `model` and `revision`.
     """
     items, config = as_items(frame, fields), _config(CoverageConfig, embeddings=embeddings)
     tail = measure_long_tail(items, _chosen(selected, len(items)), config)

@@ -29,7 +29,7 @@ def diff(
 ) -> Diff:
     """Compare two releases. `after` is by default the draft, and `before` its parent, or HEAD."""
     new = _side(project, after or DRAFT)
-    old = _side(project, before or new.manifest["parent"] or "HEAD", first=before is None)
+    old = _side(project, before or new.manifest.get("parent") or "HEAD", first=before is None)
     found = diff_manifests(old.manifest, new.manifest, _earlier_reasons(project, new.manifest))
     if text:
         found.text = text_changes(found, old.items(), new.items())
@@ -97,7 +97,7 @@ def _earlier_reasons(project: Project | None, manifest: Manifest) -> dict[str, s
     """Why each ancestor of this release removed items; the latest removal counts."""
     unseen = set(published_versions(project)) if project else set()
     reasons: dict[str, str] = {}
-    while project and (parent := manifest["parent"]) in unseen:
+    while project and (parent := manifest.get("parent")) in unseen:
         unseen.remove(parent)
         manifest = read_manifest(project.release_manifests / f"{parent}.json")
         reasons = manifest["removed"] | reasons

@@ -5,6 +5,7 @@ in place, and a cut-off write stops every later DVC command. So DVC computes, an
 """
 
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,9 +61,8 @@ class DvcRepo:
         [out] = stage.outs
         stored = out.transfer(str(content), update=True, no_progress_bar=True)
         # DVC logs a file that it fails to copy, and carries on.
-        if not all(
-            out.cache.exists(entry.value) for entry in (stored.hash_info, *(h for *_, h in stored))
-        ):
+        hashes = [stored.hash_info, *(file_hash for _, _, file_hash in stored)]
+        if not all(out.cache.exists(each.value) for each in hashes):
             raise InputError("DVC could not copy the release into its cache. Free some disk space.")
         return dumps_yaml(to_single_stage_file(stage))
 
@@ -98,3 +98,7 @@ def open_dvc(project: Project) -> Iterator[DvcRepo]:
             yield DvcRepo(project, repo)
     except DvcException as error:
         raise InputError(f"DVC stopped: {error}") from error
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"DVC could not update its database ({error}). Free some disk space, and run again."
+        ) from error

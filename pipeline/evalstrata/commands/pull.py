@@ -35,7 +35,7 @@ def pull(
     out = (out or Path(version)).resolve()
     with repository(repo, rev, remote) as files:
         record = _record(files, version)
-        if not (out.exists() and (out.is_file() or any(out.iterdir()))):
+        if _is_free(out):
             with staging(out) as folder:
                 fetch_folder(files, f"data/releases/{version}", folder)
                 found = verify_release(folder, record)
@@ -47,7 +47,7 @@ def pull(
                 if _placed(folder, out):
                     return found
     if not (out / MANIFEST).is_file() or (out / MANIFEST).read_bytes() != record:
-        raise InputError("holds something else. Name a new folder with -o.", file=out)
+        raise InputError("is in use. Name a new folder with -o.", file=out)
     found = verify_release(out)
     found.require_intact(f"Remove {out}, and pull again.")
     found.require_digest(digest)
@@ -100,6 +100,11 @@ def _record(files: Any, version: str) -> bytes:
             + suggest(version, versions)
         )
     return files.cat_file(f"/{_RECORDS}/{version}.json")
+
+
+def _is_free(out: Path) -> bool:
+    # Replacing the working directory would strand the user's shell.
+    return not out.exists() or (out.is_dir() and not any(out.iterdir()) and out != Path.cwd())
 
 
 def _placed(folder: Path, out: Path) -> bool:

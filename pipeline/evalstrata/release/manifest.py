@@ -23,6 +23,7 @@ _FIELDS = {
     **dict.fromkeys(("level_files", "distributions", "scoring", "protocol", "rules"), dict),
     **dict.fromkeys(("decisions", "left_out", "removed", "items"), dict),
     "levels": list,
+    "reason": str,
 }
 
 

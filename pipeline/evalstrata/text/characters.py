@@ -83,7 +83,7 @@ def _describe(character: str) -> tuple[int, str]:
 
 @cache
 def character_table() -> NDArray[np.uint64]:
-    """For each code point below 65,536: its class in the low 16 bits, then up to three folded ones."""
+    """For each 16-bit code point: its class in the low 16 bits, then up to three folded ones."""
     table = np.arange(0x10000, dtype=np.uint64) << np.uint64(16)
     for start, stop, kind in _RANGES:
         table[start:stop] |= np.uint64(kind)

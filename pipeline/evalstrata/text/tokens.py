@@ -19,8 +19,18 @@ from numpy.typing import NDArray
 from evalstrata.text.characters import CJK, MARK, NUMBER, SIGN, WORD, character_table, fold
 
 __all__ = [
-    *("CJK", "MARK", "NUMBER", "SIGN", "WORD"),
-    *("Tokenizer", "Tokens", "count_tokens", "in_threads", "map_tokens", "tokenize", "utf8"),
+    "CJK",
+    "MARK",
+    "NUMBER",
+    "SIGN",
+    "WORD",
+    "Tokenizer",
+    "Tokens",
+    "count_tokens",
+    "in_threads",
+    "map_tokens",
+    "tokenize",
+    "utf8",
 ]
 
 Strings = pa.Array | pa.ChunkedArray | Sequence[str | None]
@@ -93,7 +103,7 @@ def in_threads(work: Callable[[Any], Result], tasks: Iterable[Any]) -> list[Resu
 def map_tokens(
     work: Callable[[Tokens], Result], strings: Strings, *, marks: bool = False
 ) -> list[Result]:
-    """Apply `work` to the tokens of each batch of strings (at least one). It must copy what it keeps."""
+    """Apply `work` to the tokens of each of one or more batches. It must copy what it keeps."""
     tokenizer = Tokenizer(marks=marks)
     batches = list(_batches(strings)) or [(b"", np.zeros(1, np.int64))]
     return in_threads(lambda batch: work(tokenizer(*batch)), batches)

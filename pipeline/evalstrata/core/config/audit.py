@@ -30,6 +30,10 @@ def _as_cell(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
+def _as_section(value: object) -> object:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
 # Cells are read as text, and YAML reads `repeat: 0` as a number.
 Cell = Annotated[str, BeforeValidator(_as_cell)]
 
@@ -129,8 +133,8 @@ class CoverageConfig(Section):
     """The share of each language's items, least dense first, that counts as the long tail."""
     min_region: float = Field(0.01, ge=0, le=1)
     """A region with no released item fails its check if it holds this share of the pool."""
-    embeddings: EmbeddingsConfig | None = None
-    """A model to use in place of character n-grams; `{}` is the multilingual default.
+    embeddings: Annotated[EmbeddingsConfig | None, BeforeValidator(_as_section)] = None
+    """`true`, or a model as for dedup, to use in place of character n-grams.
 
     It needs the `embeddings` extra. Its `threshold` plays no part here.
     """

@@ -26,6 +26,7 @@ COLUMNS = {
     "question": ("question", "prompt"),
     "target": ("target", "reference", "gold"),
 }
+_FEW_RUNS = 50
 _NO_MODEL = {
     column_key(name)
     for name in (
@@ -139,6 +140,9 @@ def _runs(given: pd.DataFrame, path: Path, reading: Reading, verdict_name: str) 
     rows = make_rows(columns)
     rows["status"] = _statuses(given, rows)
     names = given.get("run", pd.Series("", given.index)).fillna("").str.strip()
+    if names.is_unique and len(names) > _FEW_RUNS:
+        # Tracing tools give each request a run id of its own.
+        names[:] = ""
     groups = rows.groupby([given["model"], names])
     return [Run(model, name or None, _with_blanks(part)) for (model, name), part in groups]
 

@@ -75,7 +75,7 @@ def passages(passage: Hashes, most: int) -> Rows:
 
 
 def widen(families: Rows, kin: Rows, counted: Mask, most: int) -> Rows:
-    """Join each row's family to that of its `kin`, unless that chains more than `most` questions."""
+    """Join each row's family to its `kin`'s, unless that chains more than `most` counted rows."""
     wider = merged(families, np.arange(len(kin)), kin)
     return np.where(
         np.bincount(wider[counted], minlength=len(wider))[wider] <= most, wider, families

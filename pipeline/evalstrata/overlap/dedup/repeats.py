@@ -79,7 +79,7 @@ def _keys_clash(profiles: Profiles, left: Rows, right: Rows) -> Mask:
 
 
 def _same_question(prints: Fingerprints, profiles: Profiles, left: Rows, right: Rows) -> Mask:
-    """The keys are equal, and fillers or (if the key is telling) a few idle words are all that differ."""
+    """The keys are equal, and only fillers differ or, if the key is telling, a few idle words."""
     light = np.empty(len(left), bool)
     edited = np.empty((2, _MOST_EDITED_TOKENS), np.uint64)
     lightly_edited(profiles.words, left, right, edited, light)

@@ -14,6 +14,7 @@ from evalstrata.overlap.dedup.families import look_alikes, passages, widen
 from evalstrata.overlap.dedup.fingerprints import Fingerprints, fingerprint
 from evalstrata.overlap.dedup.groups import Rows, first_alike, group_sizes, leaders, merged
 from evalstrata.overlap.dedup.repeats import DUPLICATE, STATUSES, Repeats, find_repeats
+from evalstrata.overlap.dedup.rephrasings import rephrasings
 
 COLUMNS = [
     *("id", "source", "prompt", "context", "choices"),
@@ -68,7 +69,8 @@ def _deduplicate(items: pa.Table, config: DedupConfig, published: Collection[str
         spread[distinct] = distinct[labels]
         return spread[wording]
 
-    groups, templated = look_alikes(prints.shingles.take(distinct), config)
+    shingles = prints.shingles.take(distinct)
+    groups, templated = look_alikes(shingles, config)
     similar, content = for_all(groups), first_alike(prints.content)
     ranking = _ranking(items, config, published)
     suspect = (group_sizes(similar) > 1) | (group_sizes(content) > 1)
@@ -77,12 +79,10 @@ def _deduplicate(items: pa.Table, config: DedupConfig, published: Collection[str
     matched = np.flatnonzero(found.match >= 0)
     families = merged(content, matched, found.match[matched])
     questions = families == np.arange(len(items))
-    for kin in (passages(prints.passage[distinct], config.max_family), groups):
-        families = widen(families, for_all(kin), questions, config.max_family)
-    if config.embeddings:
-        from evalstrata.overlap.dedup.rephrasings import rephrasings
-
-        kin = rephrasings(items.take(distinct), ~templated, config.embeddings)
+    kinds_of_kin = [passages(prints.passage[distinct], config.max_family), groups]
+    if config.embeddings and len(distinct) > 1:
+        kinds_of_kin.append(rephrasings(items.take(distinct), shingles, config.embeddings))
+    for kin in kinds_of_kin:
         families = widen(families, for_all(kin), questions, config.max_family)
 
     sizes = np.bincount(families[found.status != DUPLICATE])
