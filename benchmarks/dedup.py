@@ -93,7 +93,9 @@ def python_shingles(text: str) -> list[str]:
 
 def crude_shingles(text: str) -> list[str]:
     """The quickest way, which leaves punctuation in: split at spaces, or else take characters."""
-    return [f"{one} {other}" for one, other in pairwise(text.lower().split() if " " in text else text)]
+    return [
+        f"{one} {other}" for one, other in pairwise(text.lower().split() if " " in text else text)
+    ]
 
 
 def ours(items: pa.Table) -> float:
