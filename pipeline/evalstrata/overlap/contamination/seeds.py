@@ -1,0 +1,123 @@
+"""Seeds: runs of an item's tokens which, met in a corpus, start a comparison."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint32, uint64
+from numpy.typing import NDArray
+
+from evalstrata.text.kernels import Array, helper, kernel
+
+SHORTEST = 3
+_TILE = 5
+_MOST_TILES = 8
+# A run that more items than this have says too little about any of them.
+_CROWD = 16
+_PRIME = uint64(0x9E3779B97F4A7C15)
+_HALF = uint64(32)
+
+
+class Spans(NamedTuple):
+    """Runs of tokens, and the items that they belong to."""
+
+    items: NDArray[np.int32]
+    starts: NDArray[np.int32]
+    stops: NDArray[np.int32]
+
+    def where(self, chosen: Array) -> "Spans":
+        return Spans(*(column[chosen] for column in self))
+
+    @staticmethod
+    def join(*several: "Spans") -> "Spans":
+        return Spans(*(np.concatenate(c, dtype=np.int32) for c in zip(*several, strict=True)))
+
+
+class Seeds(NamedTuple):
+    """Seeds sorted by hash, behind two bit filters that turn nearly all corpus text away."""
+
+    hashes: NDArray[np.uint64]
+    items: NDArray[np.int32]
+    starts: NDArray[np.int32]
+    buckets: NDArray[np.int32]
+    openings: NDArray[np.uint8]
+    """A bit for each seed's first tokens. Small enough to stay in the processor's cache."""
+    prefixes: NDArray[np.uint8]
+    """A bit for each longer prefix, so that a seed of any length is followed token by token."""
+
+
+def tiles(spans: Spans) -> Spans:
+    """Short runs spread evenly over each span, so that a few edits leave one of them intact."""
+    spans = spans.where(spans.stops - spans.starts >= SHORTEST)
+    lengths = spans.stops - spans.starts
+    counts = np.minimum(-(-lengths // _TILE), _MOST_TILES)
+    of = np.repeat(np.arange(len(counts)), counts)
+    place = np.arange(len(of)) - (np.cumsum(counts) - counts)[of]
+    width = np.minimum(lengths, _TILE)[of]
+    starts = spans.starts[of] + place * (lengths[of] - width) // np.maximum(counts[of] - 1, 1)
+    return Spans.join(Spans(spans.items[of], starts, starts + width))
+
+
+def is_crowded(tokens: Array, spans: Spans) -> NDArray[np.bool_]:
+    return _repeats(tokens, spans) > _CROWD
+
+
+def rarest(tokens: Array, spans: Spans) -> Spans:
+    """Of each item's spans, the one that fewest others equal; the first of several such."""
+    spans = spans.where(spans.stops - spans.starts >= SHORTEST)
+    order = np.lexsort((_repeats(tokens, spans), spans.items))
+    return spans.where(order[np.unique(spans.items[order], return_index=True)[1]])
+
+
+def _repeats(tokens: Array, spans: Spans) -> NDArray[np.int64]:
+    _, which, counts = np.unique(_hashes(tokens, spans), return_inverse=True, return_counts=True)
+    return counts[which]
+
+
+def _hashes(tokens: Array, spans: Spans, openings: Array = None, prefixes: Array = None) -> Array:
+    hashes, unused = np.empty(len(spans.items), np.uint64), np.empty(0, np.uint8)
+    filters = (unused, unused) if openings is None else (openings, prefixes)
+    _hash_spans(tokens, Spans.join(spans), hashes, *filters)
+    return hashes
+
+
+def make_seeds(tokens: Array, spans: Spans) -> Seeds:
+    count, longer = len(spans.items), int(np.sum(spans.stops - spans.starts - SHORTEST))
+    openings = np.zeros(min(4 * count + 64, 2**28), np.uint8)
+    prefixes = np.zeros(min(2 * longer + 64, 2**28), np.uint8)
+    hashes = _hashes(tokens, spans, openings, prefixes)
+    order = np.argsort(hashes)
+    sizes = np.bincount(place.py_func(hashes, count + 1).astype(np.int64), minlength=count + 1)
+    buckets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+    items, starts, _ = spans.where(order)
+    return Seeds(hashes[order], items, starts, buckets, openings, prefixes)
+
+
+@helper
+def extended(state: int, token: int) -> int:
+    """The hash of a run, given that of the run one token shorter. An empty run's is zero."""
+    return (state ^ state >> _HALF ^ uint64(uint32(token))) * _PRIME
+
+
+@helper
+def place(state: Array, size: int) -> Array:
+    """A hash scaled to a table's size, which keeps the order of hashes."""
+    return (state >> _HALF) * np.uint64(size) >> _HALF
+
+
+@helper
+def has_bit(bits: Array, state: int) -> bool:
+    bit = place(state, 8 * len(bits))
+    return bits[bit >> uint64(3)] >> (bit & uint64(7)) & 1 != 0
+
+
+@kernel
+def _hash_spans(tokens: Array, spans: Spans, out: Array, openings: Array, prefixes: Array) -> None:
+    for span in range(len(out)):
+        state, start = uint64(0), spans.starts[span]
+        for at in range(start, spans.stops[span]):
+            state = extended(state, tokens[at])
+            if len(openings) and at - start + 1 >= SHORTEST:
+                bits = openings if at - start + 1 == SHORTEST else prefixes
+                bit = place(state, 8 * len(bits))
+                bits[bit >> uint64(3)] |= 1 << (bit & uint64(7))
+        out[span] = state
