@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from evalstrata.cli.output import JsonFlag, print_json
+from evalstrata.core.console import say
 from evalstrata.core.dag import STAGES
 from evalstrata.core.errors import InputError, suggest
 from evalstrata.core.project import Project
@@ -30,4 +32,24 @@ def stage(name: Annotated[str, typer.Argument(help=f"One of: {', '.join(_NAMES)}
         run_stage(Project.find(), name)
 
 
-COMMANDS = {"stage": stage}
+def why(
+    item: Annotated[str, typer.Argument(metavar="ID", help="A full id, or a bare one if unique.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Tell one item's story, from its source row to the release.
+
+    \b
+    Example:
+      evalstrata why generated/maths-en-001
+    """
+    from evalstrata.commands.why import item_story
+    from evalstrata.commands.why_text import story_text
+
+    story = item_story(Project.find(), item)
+    if as_json:
+        print_json(story)
+    else:
+        say(story_text(story))
+
+
+COMMANDS = {"stage": stage, "why": why}

@@ -1,5 +1,6 @@
 """One run of one stage: what it read and wrote, and the manifest that says so."""
 
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -57,11 +58,17 @@ class Build:
         self._outputs[self.project.relative(path)] = digest
 
     def write(self, table: pa.Table, name: str = "items") -> None:
-        path, digest = self.folder / f"{name}.parquet", table_digest(table)
-        with replacing(path) as partial:
-            stamped = table.replace_schema_metadata({_DIGEST_KEY: digest})
-            pq.write_table(stamped, partial, row_group_size=_ROW_GROUP)
-        self.note_output(path, digest)
+        path, table = self.folder / f"{name}.parquet", table.replace_schema_metadata()
+        with (
+            ThreadPoolExecutor(1) as thread,
+            replacing(path) as partial,
+            # A small limit gives up early on dictionaries of unique prompts.
+            pq.ParquetWriter(partial, table.schema, dictionary_pagesize_limit=65_536) as writer,
+        ):
+            digest = thread.submit(table_digest, table)
+            writer.write_table(table, row_group_size=_ROW_GROUP)
+            writer.add_key_value_metadata({_DIGEST_KEY: digest.result()})
+        self.note_output(path, digest.result())
 
     def finish(self, **facts: Any) -> Manifest:
         """Write the manifest. `facts` are counts, seeds and rules, in a stable order."""

@@ -2,9 +2,11 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+
+from evalstrata.core.errors import InputError
 
 
 class Section(BaseModel):
@@ -22,6 +24,16 @@ class Section(BaseModel):
     @classmethod
     def _empty_means_defaults(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """Validate a caller's options, naming the first one that is wrong."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = first["msg"].removeprefix("Value error, ").rstrip(".") + "."
+            raise InputError(problem, field=".".join(map(str, first["loc"])) or None) from error
 
 
 def _iso_date(value: str) -> str:
