@@ -71,6 +71,13 @@ def test_a_release_is_read_only_and_records_its_waiver(published):
     assert not any(path.stat().st_mode & 0o222 for path in sealed.folder.rglob("*.*"))
 
 
+def test_json_output_is_only_json(ready, tmp_path):
+    sealed = json.loads(ready.cli("publish", "--waive", WAIVER, "--json").stdout)
+    pulled = json.loads(ready.cli("pull", ".", "1.0.0", "-o", tmp_path / "out", "--json").stdout)
+
+    assert sealed["digest"] == pulled["digest"] == ready.manifest("freeze")["digest"]
+
+
 def test_publishing_again_changes_nothing(published):
     before = contents(published.root / "data"), (published.root / "dvc.lock").read_bytes()
 

@@ -4,6 +4,7 @@
 in place, and a cut-off write stops every later DVC command. So DVC computes, and we write.
 """
 
+import logging
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -93,6 +94,8 @@ class DvcRepo:
 def open_dvc(project: Project) -> Iterator[DvcRepo]:
     """Open the project's DVC repository, and keep other DVC commands out meanwhile."""
     link_code(project)
+    # DVC narrates on standard output, where it would spoil `--json`.
+    logging.getLogger("dvc").setLevel(logging.ERROR)
     try:
         with Repo(str(project.root)) as repo, lock_repo(repo):
             yield DvcRepo(project, repo)
