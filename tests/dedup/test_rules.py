@@ -76,6 +76,7 @@ DUPLICATES = {
     "Chinese filler": (ask(CHINESE), ask(CHINESE.replace("一共", "总共"))),
     "Chinese idle word": (ask(CHINESE), ask(CHINESE.replace("阅读", "翻看"))),
     "filler without a key": changed("a dry", "the very dry", None),
+    "filler in the question": changed("hold?", "hold in total?"),
     "idle word": changed("wooden", "rickety"),
     "code copy": (ask(CODE.format("','", "'a'")), ask(CODE.format("','", "'a'"))),
     "signal on one side": (ask(STORY, difficulty_signals={"reasoning_steps": 2}), ask(STORY)),
@@ -87,6 +88,13 @@ KIN = {
     "number in words": changed("a wooden", "one wooden"),
     "sign": (ask(STORY.replace("9", "5 + 4")), ask(STORY.replace("9", "5 - 4"))),
     "negation": changed("is due", "is not due"),
+    "opposite": tuple(ask(STORY.replace("due", f"{w} to come")) for w in ("likely", "unlikely")),
+    "terse sentence": tuple(ask(f"{PASSAGE} It is a {w}. How many legs?") for w in ("cat", "dog")),
+    "word, stock options": tuple(
+        ask(STORY.replace("wooden", word), "A", choices=["Wrong, Wrong", "Not wrong, Wrong"])
+        for word in ("wooden", "stolen")
+    ),
+    "grid": (ask("Transpose:\n1 2\n3 4", None), ask("Transpose:\n1 2 3 4", None)),
     "contraction": changed("is due", "isn't due"),
     "thing asked for": changed("the shed hold", "the cart hold"),
     "name": (ask(STORY.replace("the miller", "Ode")), ask(STORY.replace("the miller", "Ulf"))),

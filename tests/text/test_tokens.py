@@ -20,7 +20,7 @@ GRAMMAR = re.compile(
     r"(?P<word>w[w~]*)|(?P<cjk>c)|(?P<sign>s|=|!=)"
     r"|(?P<number>(?:d{1,3}(?:,ddd(?!d))+|d+|(?<![wcd.e])(?=\.d))(?:\.d+)*)|(?P<mark>[m.e,!])"
 )
-PIECES = [*"aZé19 0.,，．。、!=-（²ﬁß中７Ａ𠀀😀\n\u200b\u0301_'", "000", "..."]
+PIECES = [*"aZé19 0.,，．。、!=-（²ﬁß中７Ａ𠀀😀\n\u200b\u0301_'", "000", "...", "Quizzed", "@[`{"]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8")).map("".join)
 BYTES = st.lists(TEXTS.map(str.encode) | st.binary(max_size=4)).map(b"".join)
 
@@ -83,6 +83,12 @@ def test_fuzzing_reads_nothing_out_of_bounds(tmp_path):
 def test_hashes_are_equal_just_where_tokens_are(text):
     pairs = set(zip(tokenize(text), hashes(text), strict=True))
     assert len(pairs) == len(dict(pairs)) == len({code for _, code in pairs})
+
+
+@given(st.text("abzAZé", min_size=1, max_size=20))
+def test_a_word_hashes_alike_wherever_it_stands(word):
+    endings = ["", " " * 9, "，" * 9, "\u200b" * 9]
+    assert len({hashes(word + ending)[0] for ending in endings}) == 1
 
 
 @pytest.mark.parametrize(

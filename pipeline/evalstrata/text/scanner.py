@@ -3,7 +3,11 @@
 Indices are unsigned, which spares numba its check for negative ones.
 """
 
+from typing import Any
+
 from numba import njit, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 from evalstrata.text.kernels import Array, helper, kernel
 
@@ -13,6 +17,7 @@ WORD, CJK, NUMBER, SIGN, MARK, POINT, COMMA, SPACE, SILENT = range(9)
 _ONE = uint64(1)
 _UNIT = uint64(16)
 _LOW = uint64(0xFFFF)
+_EACH_BYTE = uint64(0x0101010101010101)
 _SEED = uint64(0xCBF29CE484222325)
 _PRIME = uint64(0x9E3779B97F4A7C15)
 _NOT_EQUAL = uint64(ord("≠"))
@@ -80,6 +85,63 @@ def _number(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
         state, at = (state ^ entry >> _UNIT) * _PRIME, after
 
 
+@intrinsic
+def _eight_bytes(_context: Any, data: Any, at: Any) -> Any:
+    """`data[at:at + 8]` as one little-endian number. The caller checks the bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        address = builder.gep(array.data, [arguments[1]])
+        wide = context.get_value_type(uint64)
+        return builder.load(builder.bitcast(address, wide.as_pointer()), align=1)
+
+    return uint64(data, at), emit
+
+
+@helper
+def _absorb(state: int, chunk: int) -> int:
+    return (state ^ state >> uint64(29) ^ chunk) * _PRIME
+
+
+@njit(inline="always")
+def _ascii_word(data: Array, start: int, end: int) -> tuple[int, int]:
+    """`_word` eight letters at a time, with no branch on length. It ends at `start` if unsure."""
+    state, at = _SEED, start
+    while at + uint64(8) <= end:
+        # Reading the last byte by index lets NUMBA_BOUNDSCHECK see this load.
+        _ = data[at + uint64(7)]
+        chunk = _eight_bytes(data, at) | _EACH_BYTE * uint64(0x20)
+        from_a, past_z = chunk + _EACH_BYTE * uint64(0x1F), chunk + _EACH_BYTE * uint64(0x05)
+        others = (~from_a | past_z | chunk) & _EACH_BYTE * uint64(0x80)
+        if others:
+            length = trailing_zeros(others) >> uint64(3)
+            if data[at + length] >= 0x80:
+                break
+            return _absorb(state, chunk & (_ONE << length * uint64(8)) - _ONE), at + length
+        state, at = _absorb(state, chunk), at + uint64(8)
+    return state, start
+
+
+@helper
+def _word(data: Array, at: int, end: int, table: Array) -> tuple[int, int]:
+    """The hash and end of a word. Its folded ASCII letters go in by eights, and others singly."""
+    state, chunk, filled = _SEED, uint64(0), uint64(0)
+    while True:
+        entry, after = _peek(data, at, end, table)
+        if entry & _LOW == WORD:
+            while entry := entry >> _UNIT:
+                unit = entry & _LOW
+                if unit < 0x80:
+                    chunk, filled = chunk | unit << filled, filled + uint64(8)
+                else:
+                    state, chunk, filled = _absorb(state, chunk), unit, uint64(64)
+                if filled == 64:
+                    state, chunk, filled = _absorb(state, chunk), uint64(0), uint64(0)
+        elif entry & _LOW != SILENT:
+            return _absorb(state, chunk), at
+        at = after
+
+
 @kernel
 def scan_into(
     data: Array,
@@ -109,22 +171,9 @@ def scan_into(
             kind = entry & _LOW
             state = (_SEED ^ entry >> _UNIT) * _PRIME
             if kind == WORD:
-                state, at = _SEED, start
-                while at < end:
-                    if data[at] < 0x80:
-                        entry = table[data[at]]
-                        if entry & _LOW != WORD:
-                            break
-                        state = (state ^ entry >> _UNIT) * _PRIME
-                        at += _ONE
-                        continue
-                    entry, after = _peek(data, at, end, table)
-                    if entry & _LOW == WORD:
-                        while entry := entry >> _UNIT:
-                            state = (state ^ entry & _LOW) * _PRIME
-                    elif entry & _LOW != SILENT:
-                        break
-                    at = after
+                state, at = _ascii_word(data, start, end)
+                if at == start:
+                    state, at = _word(data, start, end, table)
             elif kind >= SPACE:
                 continue
             elif kind == NUMBER or (

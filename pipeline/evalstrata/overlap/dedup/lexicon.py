@@ -1,6 +1,6 @@
 """English and Chinese words that decide whether a small difference changes a question.
 
-A Chinese entry has one character or two.
+An entry has one token or two: two Chinese characters, or two words joined by `_`.
 """
 
 from functools import cache
@@ -13,9 +13,10 @@ from evalstrata.text.tokens import Tokenizer
 
 _WORDS = {
     reading.FILLER: """
-        a an the please kindly simply really actually basically very quite altogether
+        a an the please kindly simply really actually basically very quite just so altogether
+        in_total in_all
         的 了 呢 吗 啊 呀 吧 请 很 则 就 共 请问 试问 那么 一共 总共 共计 总计 然后 接着 随后 非常
-        十分 大约 大概 究竟 到底 已经 其实 一下 于是 恰好 正好 刚好
+        十分 大约 大概 究竟 到底 已经 其实 一下 于是 恰好 正好 刚好 特别 大致 一起 一同
     """,
     # Negations, quantities, comparisons, directions and logic.
     reading.DECISIVE: """
@@ -60,7 +61,7 @@ _WORDS = {
 
 @cache
 def lexicon() -> tuple[NDArray[np.uint64], NDArray[np.uint16]]:
-    """An open-addressed table from the hash of a token, or of two characters, to its roles."""
+    """An open-addressed table from the hash of a token, or of two, to its roles."""
     keys, roles = np.zeros(reading.SLOTS, np.uint64), np.zeros(reading.SLOTS, np.uint16)
 
     def add(key: int, role: int) -> None:

@@ -23,8 +23,9 @@ _NAMES_OPTIONS = (
 _NAMES_THOSE_ABOVE = r"(?i)\babove\b|以上|上述"
 # Keys that two different questions share by mere chance.
 _LABEL = (
-    r"(?i)^\W*([a-z01]|yes|no|true|false|(in)?valid|(in)?correct|positive|negative|neutral|unknown"
-    r"|none|entailment|contradiction|是|否|不是|对|错|正确|错误|正面|负面|中性)\W*$"
+    r"(?i)^\W*(([a-z01]|[iv]+|only|and|(not )?wrong|yes|no|"
+    r"true|false|(in)?valid|(in)?correct|positive|negative|neutral|unknown"
+    r"|none|entailment|contradiction|是|否|不是|对|错|正确|错误|正面|负面|中性)(\W+|$))+$"
 )
 
 

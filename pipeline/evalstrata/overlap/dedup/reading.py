@@ -22,6 +22,10 @@ TEXT, MARKS, CAPITALS, VERBATIM, IS_CODE, IS_ONE_CASE = range(6)
 _INSTRUCTION_DENSITY = 14
 _PASSAGE_DENSITY = 25
 _SHORTEST_PASSAGE = 30
+# In a sentence this short, such as "The animal is a cat.", no word is idle.
+_TERSE = 7
+# Words that start like this may be opposites: unlikely, invalid, nonzero, disagree.
+_NEGATING = tuple(ord(a) << 8 | ord(b) for a, b in ("un", "in", "im", "ir", "il", "no", "di"))
 _PRIME = uint64(0x9E3779B97F4A7C15)
 _NONE = uint64(0)
 
@@ -172,14 +176,15 @@ def _capitals(data: Array, start: int, end: int) -> tuple[int, int, int]:
 
 @helper
 def _fix_questions(hashes: Array, kinds: Array, roles: Array, first: int, last: int) -> None:
-    """Flag as FIXED the last sentence, and each that asks. In Chinese, a comma ends one too."""
+    """Flag as FIXED the last sentence, and each that asks or is terse. A Chinese comma ends one."""
     end, asks = last, True
     for at in range(last - 1, first - 1, -1):
         asks |= roles[at] & ASKING != 0 or hashes[at] == _QUERY
         clause = at > first + 1 and kinds[at - 2] == CJK and hashes[at - 1] == _COMMA
         if clause or roles[at] & OPENS:
+            terse = end - at <= _TERSE and kinds[at] != CJK
             for each in range(at, end):
-                roles[each] |= FIXED * asks
+                roles[each] |= FIXED * (asks or terse)
             # Instructions at the end leave the question still to come.
             end, asks = at, asks and roles[at] & IN_INSTRUCTION != 0
 
@@ -224,6 +229,9 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
                     if quote or blank or (after_symbol and (suffix or infix)):
                         marks = _mix(marks + previous, token)
                 continue
+            # Where a line ends matters in a grid of numbers or signs.
+            if gap and kind >= NUMBER and kinds[at - 1] == kind and data[start - 1] == 0x0A:
+                marks, verbatim = _mix(marks, previous), _mix(verbatim, previous)
             role = roles[at]
             pattern, length, raw = _capitals(data, start, ends[at])
             wording, verbatim = _mix(wording, token), _mix(verbatim, raw if kind != SIGN else token)
@@ -234,6 +242,8 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
                 equals |= token == _EQUALS
             elif kind == WORD:
                 words += length > 2
+                if length > 5 and data[start] << 8 | data[start + 1] in _NEGATING:
+                    role |= DECISIVE
                 upper += pattern != 0
                 lower += pattern != (1 << min(length, 62)) - 1
                 ordinary = role & COMMON or (role & OPENS and role & FILLER)
