@@ -16,7 +16,7 @@ from evalstrata.commands.init import init_project
 from evalstrata.commands.starter import propose_sources
 from evalstrata.core.errors import InputError
 from evalstrata.core.yaml import dump_yaml
-from support import run
+from support import REPO, run
 
 TODAY = date(2027, 1, 2)
 SHEET = [
@@ -60,8 +60,13 @@ def test_a_file_is_two_commands_from_a_release(workspace, save):
     assert prompts == {"Name Zoë’s café.", *(row[1] for row in SHEET[2:])}
     assert workspace.manifest("sample")["shortfalls"] == []
     assert "analytics = false" in (workspace.root / ".dvc/config").read_text().lower()
+
+
+def test_editors_accept_the_params_that_we_write(workspace, save):
+    start(workspace, save("a.csv", as_csv(SHEET)))
     schema = json.loads((workspace.root / "params.schema.json").read_text())
-    jsonschema.validate(YAML(typ="safe").load(workspace.root / "params.yaml"), schema)
+    for folder in (workspace.root, REPO / "examples/public-benchmarks"):
+        jsonschema.validate(YAML(typ="safe").load(folder / "params.yaml"), schema)
 
 
 def test_a_chinese_sheet_reads_alike_as_xlsx_and_as_gbk_csv(tmp_path, save, workbook):
@@ -210,7 +215,10 @@ def test_check_names_every_mistake_in_one_run(workspace):
     workspace.source("s", [*items, {"id": 2, "prompt": "R?", "valid_until": "2026-12-31"}])
     workspace.write("data/decisions.yaml", "decisions: [{id: s/1, action: drop}]")
     workspace.write("data/annotations/a.csv", "who,what\nx,y\n")
-    workspace.write("data/corpora/a.jsonl", '{"body": "Q?"}\n')
+    workspace.write(
+        "data/corpora/a.jsonl",
+        '{"body": "A long page of prose that a model was once trained on."}\n',
+    )
     found = check_project(workspace.project, TODAY)
     for words in ("Did you mean 'exact'", "decisions.yaml", "annotations/a.csv", "corpora/a.jsonl"):
         assert any(words in error for error in found.errors), words

@@ -97,6 +97,16 @@ def test_a_declared_encoding_is_read_and_an_undeclared_one_is_named(read):
         read("a.csv", CSV.encode("gbk"))
 
 
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstandard)]
+)
+def test_a_download_that_was_cut_short_is_refused(read, suffix, codec):
+    whole = codec.compress("".join(f'{{"q": {n}}}\n' for n in range(30_000)).encode())
+    assert len(read(f"a.jsonl.{suffix}", whole * 2).rows) == 60_000
+    with pytest.raises(InputError, match="not a whole"):
+        read(f"a.jsonl.{suffix}", whole[:-20])
+
+
 def test_bad_lines_are_set_aside_by_number(read):
     lines = ['{"q": "a\u2028b"}', r'{"q": "\ud83d"}', "", '{"q": ', "[1]", '{"q": 1, "q": 2}']
     found = read("a.jsonl", "\n".join([*lines, r'{"q": "\ud83d\ude00"}']))

@@ -144,13 +144,19 @@ def _placed(
         there = taken.get(place, root / place)
         return not there.exists() or (there.is_file() and file_digest(there) == file_digest(path))
 
+    def has_room(folder: str) -> bool:
+        # The source's glob would take in any other file of its kind.
+        there = {path.name for path in (root / folder).glob(f"*{first.suffix}")}
+        ours = {path.name: path for path in files}
+        return there <= ours.keys() and all(is_free(f"{folder}/{n}", p) for n, p in ours.items())
+
     folders = (f"{SOURCES}/{each}" for each in _numbered(name))
     if (inside := first.resolve().parent).is_relative_to(root / SOURCES):
         folder = inside.relative_to(root).as_posix()
     elif len(files) == 1 and is_free(f"{SOURCES}/{first.name}", first):
         folder = SOURCES
     else:
-        folder = next(f for f in folders if all(is_free(f"{f}/{p.name}", p) for p in files))
+        folder = next(filter(has_room, folders))
     copies = {f"{folder}/{path.name}": path for path in files}
     path = next(iter(copies)) if len(files) == 1 else f"{glob.escape(folder)}/*{first.suffix}"
     return Proposal(name, {"path": path, "license": "unknown", **found.options}, copies)

@@ -134,7 +134,7 @@ def _check_quotes(data: bytes, separator: str) -> None:
 def _parse(
     data: bytes, separator: str, quoting: bool, width: int
 ) -> tuple[list[pa.Array], Any, list[BadRow]]:
-    check_shape(int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))), width)
+    check_shape(data.count(b"\n"), width)
     names, skipped, bad_rows = [str(n) for n in range(width)], [], []
 
     def set_aside(row: Any) -> str:

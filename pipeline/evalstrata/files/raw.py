@@ -4,21 +4,18 @@ import codecs
 import lzma
 import re
 import unicodedata
-import zlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import webencodings
-import zstandard
 from numpy.typing import NDArray
 
 from evalstrata.core.digests import bytes_digest
@@ -30,7 +27,13 @@ MAX_RATIO = 200
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstandard"}
+# Arrow's codecs, unlike some others, notice a stream that is cut short.
+_CODECS: dict[str, Callable[[bytes], Any]] = {
+    ".gz": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "gzip"),
+    ".bz2": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "bz2"),
+    ".zst": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "zstd"),
+    ".xz": lambda data: lzma.open(BytesIO(data)),  # noqa: SIM115
+}
 _ALWAYS_UNPACKED = 256 * 2**20
 _BLOCK = 2**18
 
@@ -142,7 +145,7 @@ def _unpacked(stored: bytes, suffix: str) -> bytes:
         return stored
     data = BytesIO()
     try:
-        with import_module(_CODECS[suffix]).open(BytesIO(stored), "rb") as file:
+        with _CODECS[suffix](stored) as file:
             while data.write(file.read(_BLOCK)):
                 check_size(data.tell())
                 if data.tell() > max(_ALWAYS_UNPACKED, MAX_RATIO * len(stored)):
@@ -150,7 +153,7 @@ def _unpacked(stored: bytes, suffix: str) -> bytes:
                         f"unpacks to over {MAX_RATIO} times its size, which is the limit. "
                         "If the file is sound, store it uncompressed."
                     )
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+    except (OSError, EOFError, lzma.LZMAError) as error:
         raise InputError(f"not a whole {suffix} file ({error}). Fetch it again.") from error
     return data.getvalue()
 

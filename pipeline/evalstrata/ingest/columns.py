@@ -93,10 +93,14 @@ def any_entry(owners: NDArray[np.int64], size: int) -> Mask:
     return np.bincount(owners, minlength=size) > 0
 
 
-def as_lists(values: pa.Array, owners: NDArray[np.int64], size: int) -> pa.Array:
+def as_lists(
+    values: pa.Array, owners: NDArray[np.int64], size: int, null: Mask | None = None
+) -> pa.Array:
+    """Put each value in its owner's list. Rows in `null` have no list at all."""
     offsets, order = grouping(owners, size)
-    in_order = (owners[1:] >= owners[:-1]).all()
-    return pa.ListArray.from_arrays(offsets, values if in_order else values.take(order), TEXTS)
+    values = values if (owners[1:] >= owners[:-1]).all() else values.take(order)
+    absent = None if null is None else pa.array(null)
+    return pa.ListArray.from_arrays(offsets, values, TEXTS, mask=absent)
 
 
 def gathered(columns: Sequence[pa.Array], size: int) -> pa.Array:

@@ -23,7 +23,7 @@ _NAMES = {
     "zh": re.compile(r"(?i)(?:zh|zho|chi|cn|chinese)(?:[-_ ](?:cn|hans))?|(?:简体)?中文|汉语|中"),
     "en": re.compile(r"(?i)(?:en|eng|english)(?:[-_ ](?:us|gb))?|英[文语]?"),
 }
-_CODES = ("unknown", "en", "zh", "ja", "ko")
+_CODES = (UNKNOWN, "en", "zh", "ja", "ko")
 _CHARACTERS_A_WORD = 1.5
 
 
@@ -41,25 +41,27 @@ def detect_languages(texts: pa.Array) -> pa.Array:
 
     def have(pattern: str, among: Mask) -> Mask:
         found = np.zeros(len(texts), bool)
-        subset = texts if among.all() else texts.filter(among)
-        found[among] = mask(pc.match_substring_regex(subset, pattern))
+        # Compiling a pattern with Unicode classes takes longer than a small pool's search.
+        if among.any():
+            subset = texts if among.all() else texts.filter(among)
+            found[among] = mask(pc.match_substring_regex(subset, pattern))
         return found
 
     everywhere = np.ones(len(texts), bool)
     wide = ~mask(pc.string_is_ascii(texts))
     english = have(_ENGLISH, everywhere)
     eastern = have(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]", wide)
-    mixed = eastern & english
-    eastern[mixed] = _mainly_eastern(texts.filter(mixed))
+    if (mixed := eastern & english).any():
+        eastern[mixed] = _mainly_eastern(texts.filter(mixed))
     plain = have("[A-Za-z]{2}", ~eastern & ~english)
     codes = np.zeros(len(texts), np.int64)
     codes[english | (plain & ~have(f"{_OTHER_LATIN}|{_OTHER_SCRIPT}", plain))] = _CODES.index("en")
     codes[eastern] = _CODES.index("zh")
-    other = have(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]", eastern)
-    # A Chinese question may quote either; their own sentences end in them.
-    codes[have(r"[\p{Hiragana}\p{Katakana}]\PL*$", other)] = _CODES.index("ja")
+    # A Chinese question may quote Japanese or Korean; their own sentences end in their scripts.
+    other = eastern & have(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]\PL*$", everywhere & eastern.any())
+    codes[other] = _CODES.index("ja")
     codes[have(r"\p{Hangul}\PL*$", other)] = _CODES.index("ko")
-    return pa.array([UNKNOWN, *_CODES[1:]]).take(codes)
+    return pa.array(_CODES).take(codes)
 
 
 def _mainly_eastern(texts: pa.Array) -> Mask:

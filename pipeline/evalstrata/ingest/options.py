@@ -20,6 +20,7 @@ from evalstrata.ingest.columns import (
     filled,
     gathered,
     lengths,
+    nulls,
     only,
     per_value,
     present,
@@ -36,20 +37,21 @@ def read_options(columns: list[pa.Array], rejections: Rejections) -> pa.Array:
     """Options from one column of lists or from a column each. Null where an item has none."""
     size = rejections.size
     if len(columns) == 1 and not pa.types.is_list(columns[0].type):
-        lists = _in_one_cell(filled(columns[0]), rejections)
-    else:
-        lists = gathered(columns, size)
-    values, owners, places = entries(lists)
-    values = values.fill_null("")
-    if len(columns) > 1:
-        # Empty columns on the right belong to items with more options.
-        last = np.full(size, -1)
-        written = ~is_blank(values)
-        last[owners[written]] = places[written]
-        if not (within := places <= last[owners]).all():
-            values, owners = values.filter(within), owners[within]
-    lists = as_lists(values, owners, size)
-    return only(lists, lengths(lists) > 0)
+        columns = [_in_one_cell(filled(columns[0]), rejections)]
+    elif not any(pa.types.is_list(column.type) for column in columns):
+        return _in_columns(columns, size)
+    values, owners, _ = entries(columns[0] if len(columns) == 1 else gathered(columns, size))
+    return as_lists(values.fill_null(""), owners, size, null=~any_entry(owners, size))
+
+
+def _in_columns(columns: list[pa.Array], size: int) -> pa.Array:
+    # Empty columns on the right belong to items with more options.
+    counts = np.zeros(size, np.int64)
+    for count, column in enumerate(columns, 1):
+        counts[~is_blank(column)] = count
+    owners, places = np.nonzero(np.arange(len(columns)) < counts[:, None])
+    values = pa.concat_arrays([nulls(0), *columns]).take(places * size + owners)
+    return as_lists(values.fill_null(""), owners, size, null=counts == 0)
 
 
 def _in_one_cell(texts: pa.Array, rejections: Rejections) -> pa.Array:
@@ -114,7 +116,7 @@ def without_labels(choices: pa.Array) -> pa.Array:
     labelled[owners[picked][np.array(labels) != places[picked]]] = False
     labelled &= any_entry(owners[picked][~is_blank(bare)], len(choices))
     values = replaced(values, labelled[owners], bare.filter(labelled[owners[picked]]))
-    return only(as_lists(values, owners, len(choices)), present(choices))
+    return as_lists(values, owners, len(choices), null=~present(choices))
 
 
 def _label_place(start: str) -> int:

@@ -25,7 +25,8 @@ def _as_list(value: Any) -> Any:
 
 
 _Names = Annotated[
-    tuple[Annotated[str, StringConstraints(min_length=1)], ...], BeforeValidator(_as_list)
+    tuple[Annotated[str, StringConstraints(min_length=1)], ...],
+    BeforeValidator(_as_list, json_schema_input_type=str | list[str] | None),
 ]
 
 

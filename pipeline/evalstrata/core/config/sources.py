@@ -4,7 +4,15 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 import webencodings
-from pydantic import AfterValidator, Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetJsonSchemaHandler,
+    StrictBool,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
 
 from evalstrata.core.config.base import Section
 from evalstrata.core.errors import suggest
@@ -56,6 +64,17 @@ class FieldRule(Section):
             names = names if isinstance(names, list) else [names]
             rule["from"] = [str(name) if type(name) is int else name for name in names]
         return value if isinstance(value, cls) else rule
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        """Let editors accept the short forms too."""
+        name = {"type": ["string", "integer"]}
+        names = [name, {"type": "array", "items": name}]
+        rule = handler.resolve_ref_schema(schema := handler(core))
+        rule["type"] = ["object", "array", "string", "integer"]
+        origin = rule["properties"]["from"]
+        rule["properties"]["from"] = {"description": origin["description"], "anyOf": names}
+        return schema
 
     @field_validator("pattern")
     @classmethod
