@@ -276,16 +276,29 @@ def test_a_sheet_overwrites_nothing_and_stays_out_of_dvcs_way(queued):
     assert mine.read_text() == "half done"
 
 
-@given(st.text(), st.sampled_from([".csv", ".xlsx"]), st.binary(max_size=40))
-def test_any_text_fits_a_sheet_and_damage_is_an_input_error(text, suffix, damage):
+@given(st.text(), st.sampled_from([".csv", ".xlsx"]))
+def test_any_text_fits_a_sheet(text, suffix):
     data = sheet_bytes([{"id": "1/2", "action": "drop", "question": text}], ["easy"], suffix)
     with TemporaryDirectory() as folder:
         path = Path(folder) / f"sheet{suffix}"
         path.write_bytes(data)
         assert [row.cells for row in read_sheet(path, "utf-8")] == [{"id": "1/2", "action": "drop"}]
-        path.write_bytes(data[: -len(damage) or None] + damage)
-        with suppress(InputError):
-            read_sheet(path, "utf-8")
+
+
+@given(st.text("ab,;\"\n\r' ", max_size=40))
+def test_any_rows_are_read_or_refused_plainly(rows):
+    with TemporaryDirectory() as folder, suppress(InputError):
+        path = Path(folder) / "sheet.csv"
+        path.write_bytes(f"id,action,reason\n{rows}".encode())
+        assert all(row.cells.keys() & {"action", "reason"} for row in read_sheet(path, "utf-8"))
+
+
+def test_a_log_that_cannot_be_added_to_is_left_alone(pool):
+    path = pool.write("data/decisions.yaml", f"decisions: [{TYPED}]\n")
+
+    with pytest.raises(InputError, match="with a dash"):
+        decide(pool, "b", "drop")
+    assert path.read_text() == f"decisions: [{TYPED}]\n"
 
 
 @pytest.mark.parametrize("fault", [faults.kill, faults.fill_disk])

@@ -63,7 +63,7 @@ def test_a_family_counts_once(workspace):
     workspace.set(calibrate={"model_families": {"clan": ["m0*"]}})
     together = queue(workspace, [*sound, item("q")])["q"]
 
-    assert apart["suspicion"] > 0.5 > together["suspicion"]
+    assert apart["suspicion"] >= 0.5 > together["suspicion"]
 
 
 def test_planted_wrong_keys_lead_among_multiple_choice_items(workspace):

@@ -76,8 +76,8 @@ def test_a_gap_made_by_suspect_keys_is_not_separation():
 
 
 def test_a_small_panels_noise_is_not_unevenness():
-    difficulty = np.concatenate([np.zeros(200), np.tile([-3, 3], 100)])
-    scores = outcomes(np.random.default_rng(3), difficulty, models=2)
+    difficulty = np.concatenate([np.zeros(200), np.tile([-12, 12], 100)])
+    scores = outcomes(np.random.default_rng(3), difficulty, models=3, slope=0.2)
     items = frame(scores.mean(axis=1), np.repeat(["easy", "hard"], 200))
 
     even, mixed = describe_levels(items, scores, LEVELS, CONFIG)

@@ -19,7 +19,7 @@ _MISSING_PICTURE = (
     rf"\b(?:{_PICTURE}) (?:above|below|shown|(?:at|on|to) the (?:right|left))\b"
     rf"|\b(?:above|following|accompanying) (?:{_PICTURE})\b|\b(?:in|see) fig(?:ure|\.) ?\d"
     r"|\b(?:shown|pictured) in the (?:figure|diagram|picture)\b"
-    r"|如[下上左右]?图|[下右左]图[中所是为]"
+    r"|如[下上左右]图|如图[所，,、：:\s\d]|[下右左]图[中所是为]"
 )
 _MISSING_PASSAGE = (
     r"\b(?:according to|based on|in|of) (?:the|this) (?:passage|excerpt|article|table)\b[,?.]"
