@@ -1,5 +1,5 @@
 #!/bin/sh
-# Put llama.cpp and SmolLM2-135M-Instruct in .venv-llama (about 1.3 GB). Needs micromamba.
+# Put llama.cpp and SmolLM2-135M-Instruct in .venv-llama (about 1.2 GB). Needs micromamba.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 folder="$here/../../.venv-llama"

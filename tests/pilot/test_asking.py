@@ -134,6 +134,12 @@ def test_a_hopeless_run_stops_early(pool, server, monkeypatch, answer, message):
     assert len(server.requests) <= 10 and SECRET[:9] not in str(caught.value)
 
 
+def test_many_overlong_items_do_not_stop_a_working_run(pool, server):
+    server.answer = lambda p, _: solve(p) if number(p) in (0, 9) else refusal(400, "too long")
+    [tally] = ask(pool.sums(20).build("tag"), server, {"concurrency": 1})["models"]
+    assert (tally["correct"], tally["error"]) == (2, 18)
+
+
 def test_a_server_that_is_down_leaves_no_evidence(pool):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

@@ -59,7 +59,8 @@ def test_forms_of_table(pool, table, options):
         (BOTH, "no results|no rows"),
         ("item_id,model\nq0,m\n", "answer or correct"),
         ("item_id,answer\nq0,100\n", "--model NAME"),
-        ("item_id,a,subject\nq0,1,sums\n", "these do not: subject"),
+        ("item_id,a,subject\nq0,1,sums\n", "field 'subject': 'sums' is no verdict"),
+        ("item_id,a\nq0,1\nq1,1\nTotal,2\n", "row 4, field 'a': '2' is no verdict"),
         ("item_id,a\nq0,yes\nq1,no\n", "--cells answers"),
         ("item_id,model,correct,repeat\nq0,m,1,first\n", "field 'repeat'"),
     ],
@@ -199,6 +200,17 @@ def test_a_full_disk_leaves_whole_files_and_a_rerun_finishes(pool):
     pool.build("ingest")
     failed = pool.run("sh", "-c", "ulimit -f 8; exec evalstrata pilot import r.csv", ok=False)
     assert "run the command again" in failed.stderr
+    assert pool.outcomes() == "q0:correct"
+    assert pool.take(pool.root / "r.csv")["added"] == 1
+
+
+def test_a_kill_in_mid_write_leaves_whole_files_and_a_rerun_finishes(pool):
+    pool.write("r.csv", BOTH + "q0,a,100,1\nq0,b,7,0\n")
+    dies_at_second_file = (
+        "import os; from evalstrata.cli import main; calls = iter([int, os._exit]);"
+        "os.fsync = lambda _: next(calls)(9); main()"
+    )
+    pool.run("python", "-c", dies_at_second_file, "pilot", "import", "r.csv", ok=False)
     assert pool.outcomes() == "q0:correct"
     assert pool.take(pool.root / "r.csv")["added"] == 1
 

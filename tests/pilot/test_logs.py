@@ -3,6 +3,8 @@ import zipfile
 from contextlib import suppress
 from copy import deepcopy
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -177,6 +179,20 @@ def test_a_damaged_archive_is_explained_or_unharmed(pool, place, junk, cut):
     path = pool.write("bad.eval", data[:place] + junk + data[place + len(junk) :] * (not cut))
     with suppress(InputError):
         assert read_results([path])[0].rows["reply"].tolist() == ["100"]
+
+
+@FUZZED
+@given(st.integers(0, 10_000), st.binary(min_size=1, max_size=3))
+def test_damaged_details_are_explained_or_read(pool, place, junk):
+    doc = {"query": "Why?", "choices": ["a", "b"], "gold_index": 1, "specific": {"item_id": "q0"}}
+    row = {"doc": doc, "metric": {"acc": 1}, "model_response": {"text": ["b"]}}
+    pq.write_table(pa.Table.from_pylist([row]), path := pool.root / "details_t.parquet")
+    assert read_results([path], Reading(model="m"))[0].rows["reply"].tolist() == ["b"]
+    data = path.read_bytes()
+    place %= len(data)
+    path.write_bytes(data[:place] + junk + data[place + len(junk) :])
+    with suppress(InputError):
+        assert len(read_results([path], Reading(model="m"))[0].rows) == 1
 
 
 JUNK = st.sampled_from(

@@ -87,7 +87,8 @@ class Reading:
 
     def verdict(self, value: Any, path: Path, row: int | None, name: str) -> bool | None:
         """A score as right or wrong; None if there is none."""
-        if value is None or value == "":
+        # NaN is how pandas and Inspect write a score that was never given.
+        if value is None or str(value).lower() in ("", "nan"):
             return None
         score = as_score(value)
         if score is not None and self.pass_mark is not None:

@@ -15,6 +15,7 @@ from evalstrata.evidence.logs.records import Record
 _OPENAI = "api.openai.com"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _FAILURES_IN_A_ROW = 10
+_REFUSED = ("HTTP 400", "HTTP 413", "HTTP 422")
 # A shorter "key" is a placeholder such as EMPTY, which a reply may hold by chance.
 _SHORTEST_SECRET = 12
 
@@ -122,7 +123,7 @@ class _Session:
         self._openai = import_extra("openai", extra="openai")
         self._server, self._keep, self._key = server, keep, server.key()
         self._failures = 0
-        self._reached = False
+        self._reached = self._answered = False
 
     async def run(self, requests: Iterable[Request]) -> None:
         server, waiting = self._server, iter(requests)
@@ -148,7 +149,10 @@ class _Session:
         for request in waiting:
             reply = await self._ask(client, dict(request.body))
             self._keep(request, reply)
-            self._failures = self._failures + 1 if reply.error else 0
+            self._answered |= reply.error is None
+            # Once the server has answered, a refused request is that item's fault: too long, say.
+            is_outage = reply.error and not (self._answered and reply.error.startswith(_REFUSED))
+            self._failures = self._failures + 1 if is_outage else 0
             if self._failures >= _FAILURES_IN_A_ROW:
                 raise InputError(f"Stopped after {self._failures} failures in a row: {reply.error}")
 

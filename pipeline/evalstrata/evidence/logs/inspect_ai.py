@@ -148,8 +148,7 @@ def _run(header: _Header, samples: list[_Sample], path: Path, reading: Reading) 
         value = (
             _GRADES.get(score.value, score.value) if isinstance(score.value, str) else score.value
         )
-        # NaN marks a sample that the scorer passed over.
-        verdict = reading.verdict(value if value == value else None, path, None, f"scores.{metric}")
+        verdict = reading.verdict(value, path, None, f"scores.{metric}")
         rows.append(_result(sample, score) | {"verdict": verdict})
     spec = header.eval
     # The OpenAI-compatible provider is followed by the service's name.

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import AliasChoices, AliasPath, Field
 
+from evalstrata.core.errors import InputError
 from evalstrata.evidence.logs.records import (
     Record,
     identity,
@@ -52,7 +53,7 @@ class _Totals(Record):
 
 
 def details_in(path: Path) -> list[dict[str, Any]] | None:
-    """The rows of a details file; None for any other file, which the table reader then judges."""
+    """The rows of a details file; None for a Parquet file of another kind."""
     try:
         file = pq.ParquetFile(path)
         names = set(file.schema_arrow.names)
@@ -64,8 +65,8 @@ def details_in(path: Path) -> list[dict[str, Any]] | None:
                     leaf for leaf in leaves if leaf.split(".")[0] in form and "_tokens" not in leaf
                 ]
                 return file.read(used).to_pylist() or None
-    except (pa.ArrowException, OSError, ValueError):
-        pass
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"cannot be read as Parquet ({error}). Check it.", file=path) from error
     return None
 
 

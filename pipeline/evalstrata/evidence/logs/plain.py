@@ -79,7 +79,8 @@ def _lengthened(
     if not models:
         reading.model_name(None, path)
     keys = given.get("target", given.get("reply"))
-    cells = reading.cells or _kind_of_cells(table[models], keys, path)
+    graded = "verdicts" if reading.pass_mark is not None else None
+    cells = reading.cells or graded or _kind_of_cells(table[models], keys, path)
     shared = given.drop(columns="reply", errors="ignore")
     column = "verdict" if cells == "verdicts" else "reply"
     parts = (shared.assign(model=name, **{column: table[name]}) for name in models)
@@ -88,17 +89,21 @@ def _lengthened(
 
 
 def _kind_of_cells(cells: pd.DataFrame, keys: pd.Series | None, path: Path) -> str:
-    values = {name: cells[name].dropna().str.strip().str.lower().unique() for name in cells}
-    others = [name for name in cells if not all(map(_is_share, values[name]))]
-    if len(others) == len(values):
+    """Verdicts if all cells can be, answers if in every column most cannot, and else a question."""
+    given = cells.stack().dropna().str.strip().str.lower()
+    given = given[given != "nan"]
+    words = set(given.unique())
+    odd = ~given.isin(set(filter(_is_share, words)))
+    if (odd.groupby(level=1).mean() > 0.5).all():
         return "answers"
-    if others:
+    for row, name in odd.index[odd][:1]:
         raise InputError(
-            f"some columns hold verdicts, and these do not: {listed(others)}. Remove those that "
-            "are no model's, or say what the cells hold: --cells answers",
+            f"{cells[name][row][:40]!r} is no verdict, as other cells are. Remove totals and "
+            "columns that are no model's, or say what the cells hold: --cells answers",
             file=path,
+            row=row,
+            field=name,
         )
-    words = {word for column in values.values() for word in column}
     if words & {"yes", "no", "是", "否"} or (keys is not None and keys.map(_is_share).all()):
         raise InputError(
             "its cells could be the models' answers, or verdicts on them. "
@@ -115,6 +120,7 @@ def _is_share(value: str) -> bool:
 
 def _runs(given: pd.DataFrame, path: Path, reading: Reading, verdict_name: str) -> list[Run]:
     numbers, given = given.index, given.reset_index(drop=True)
+    given["model"] = given["model"].str.normalize("NFKC")
     for name, shown in (("id", "item_id"), ("model", "model")):
         given[name] = given[name].str.strip()
         if (empty := given[name].fillna("") == "").any():
