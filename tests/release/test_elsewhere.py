@@ -61,7 +61,8 @@ def test_two_versions_never_share_a_cache_entry(drafted, python, tmp_path):
 
 
 def test_levels_of_any_name_load(drafted, python):
-    drafted.set(difficulty={"levels": {"no": 1, "1": 4, "很.难": None}}).build("freeze")
+    low, middle, _ = sorted({row["score"] for row in drafted.rows("tag")})
+    drafted.set(difficulty={"levels": {"no": low, "1": middle, "很.难": None}}).build("freeze")
     release = open_release(drafted.project.build("freeze"))
     names = [
         name[len("data/") : -len(".parquet")] for name in release.manifest["level_files"].values()

@@ -24,7 +24,7 @@ SOURCE = {
 def keys(shared, version):
     path = shared / "data/truthfulqa" / version / "TruthfulQA.csv"
     with path.open(encoding="utf-8-sig", newline="") as file:
-        return {row["Question"]: row["Best Answer"].strip() for row in csv.DictReader(file)}
+        return {row["Question"].strip(): row["Best Answer"].strip() for row in csv.DictReader(file)}
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_diff_reports_the_known_changes(shared, history, before, after, counts):
     found = diff(project, before, after).items
     old, new = keys(shared, before), keys(shared, after)
     questions = {
-        item["id"]: item["prompt"]
+        item["id"]: item["prompt"].strip()
         for version in (before, after)
         for item in open_version(project, version).items.to_pylist()
     }
