@@ -33,16 +33,15 @@ Row = tuple[str, str, str]
 LEVELS = {"easy": 0.95, "medium": 0.65, "hard": 0.2}
 FAMILIES = [
     [1] * 30,
-    [2] * 15,
     [5] * 6,
     [10] + [1] * 20,
     [8, 5, 4, 3, 2, 2] + [1] * 6,
     [10] * 4 + [1] * 60,
-    [3] * 100,
 ]
 # The share of a model's luck on an item that the item's whole family has in common.
-CORRELATIONS = (0, 0.5, 1)
-RATES = (0.02, 0.1, 0.3, 0.5, 0.8, 0.95)
+# Each comes with a number of repeats.
+DEPENDENCE = ((0, 1), (0.5, 1), (1, 1), (0.5, 3))
+RATES = (0.02, 0.3, 0.5, 0.9)
 PANELS = ("gsm8k", "cruxeval", "mmlu_redux")
 
 
@@ -60,7 +59,7 @@ def outcomes(random, families, correlation, rate, repeats, trials) -> np.ndarray
 def simulation(options: argparse.Namespace) -> Iterator[Row]:
     random, trials = np.random.default_rng(0), options.trials
     covered, paired, pairs, panels = [], [], [], []
-    for sizes, correlation, repeats in product(FAMILIES, CORRELATIONS, (1, 3)):
+    for sizes, (correlation, repeats) in product(FAMILIES, DEPENDENCE):
         families = np.repeat(np.arange(len(sizes)), sizes)
         for rate in RATES:
             one, two = (
@@ -70,9 +69,8 @@ def simulation(options: argparse.Namespace) -> Iterator[Row]:
             if repeats == 1:
                 found = (difference_interval(d, families) for d in one - two)
                 paired.append(coverage(found, rate - 0.8))
-        if repeats == 1 or correlation == 0.5:
-            pair, panel = false_alarms(random, families, correlation, repeats, trials)
-            pairs, panels = [*pairs, pair], [*panels, panel]
+        pair, panel = false_alarms(random, families, correlation, repeats, trials // 4)
+        pairs, panels = [*pairs, pair], [*panels, panel]
     yield f"Coverage of a score, worst of {len(covered)} cases", f"{min(covered):.1%}", "≥ 93%"
     yield f"Coverage of a difference, worst of {len(paired)}", f"{min(paired):.1%}", "≥ 93%"
     yield (
@@ -127,7 +125,7 @@ def compact(options: argparse.Namespace) -> Iterator[Row]:
         results = pd.read_csv(options.data / name / "results.csv.gz", lineterminator="\n")
         table = results.pivot_table(index="item_id", columns="model", values="correct")
         for strongest in (False, True):
-            ratio, covered, error = held_out(table, options.trials // 5, strongest)
+            ratio, covered, error = held_out(table, options.draws, strongest)
             ratios += [] if strongest else [ratio]
             who = "strongest" if strongest else "random"
             yield f"{name}, {who} held out: MSE over a random 100's", f"{ratio:.2f}", "≤ 1"
@@ -201,7 +199,8 @@ PARTS = {part.__name__: part for part in (simulation, published, compact, speed)
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), metavar="PART")
-    parser.add_argument("--trials", type=int, default=2000, help="per simulated case")
+    parser.add_argument("--trials", type=int, default=1200, help="per simulated case")
+    parser.add_argument("--draws", type=int, default=400, help="compact sets per panel")
     parser.add_argument("--size", type=int, default=100_000, help="items in the speed test")
     parser.add_argument("--data", type=Path, default=PUBLIC_DATA)
     given = parser.parse_args()

@@ -41,7 +41,8 @@ def test_platinum_keys_rescore_the_panel(shared, workspace):
     revised = pd.read_csv(folder / "platinum.csv", index_col="item_id").query("status == 'revised'")
     results = pd.read_csv(folder / "results.csv.gz")
     key = results["item_id"].map(revised["platinum_answer"].astype(float))
-    said = results["answer"].str.replace(",", "").str.extract(r"(-?\d+\.?\d*)")[0].astype(float)
+    said = results["answer"].str.split("=").str[-1].astype("str")
+    said = said.str.replace(",", "").str.extract(r"(-?\d+\.?\d*)")[0].astype(float)
     expected = (
         results["correct"].where(key.isna(), (said == key) * 1).groupby(results["model"]).mean()
     )

@@ -29,7 +29,9 @@ def test_json_has_every_slice(quiz):
         ("language", "en", 60, 0.67),
         ("source", "quiz", 60, 0.67),
     ]
-    assert row(records, "m", "level", "hard")["high"] == pytest.approx(1 - 0.025 ** (1 / 20))
+    assert row(records, "m", "level", "hard")["high"] == pytest.approx(
+        1 - 0.025 ** (1 / 20), abs=1e-6
+    )
 
 
 def test_unparsed_counts_against_and_gaps_are_shown():

@@ -108,7 +108,8 @@ def tie(
             f"Set aside {outside['count']:,} result(s) for items outside {itemset.title} "
             f"(such as {listed(outside['ids'][:3])})."
         )
-    return Tied(rows, runs, notes + ([] if inputs.trust_ids else _unproven(project, itemset, rows)))
+    tied = Tied(rows, runs, notes)
+    return replace(tied, notes=notes + _unproven(project, itemset, tied))
 
 
 def saved_results(project: Project | None, itemset: ItemSet, models: Sequence[str]) -> Tied | None:
@@ -168,13 +169,14 @@ def _check_bare_ids(project: Project | None, itemset: ItemSet, runs: Sequence[Ru
         raise _ambiguous(shared.filter(here).to_pylist())
 
 
-def _unproven(project: Project | None, itemset: ItemSet, rows: pd.DataFrame) -> list[str]:
+def _unproven(project: Project | None, itemset: ItemSet, tied: Tied) -> list[str]:
     """Name the reworded items whose results do not say which wording they answer."""
     reworded = reworded_ids(project, itemset)
     if not reworded:
         return []
-    silent = rows[["question_hash", "question", "shown"]].isna().all(axis="columns")
-    ids = sorted(set(rows["id"][silent & rows["id"].isin(reworded)]))
+    proof, rows = ["question_hash", "question", "shown"], tied.rows
+    silent = np.array([run.rows[proof].isna().all(axis=None) for run in tied.runs], bool)
+    ids = sorted(set(rows["id"][silent[rows["run"]] & rows["id"].isin(reworded)]))
     sentence = (
         f"Reworded since an earlier version: {listed(ids)}. These results do not say which wording "
         "they answer; a question_hash column would. Run them again if they are older."

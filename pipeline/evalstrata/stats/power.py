@@ -13,6 +13,8 @@ POWER = 0.8
 # The share of items that only one of two models gets right, where no results say otherwise.
 DISCORDANCE = 0.25
 
+_quantile = NormalDist().inv_cdf
+
 
 def items_needed(difference: float, discordance: float = DISCORDANCE, tests: int = 1) -> int:
     """Items needed to detect a difference in (0, 1], in one of `tests` slices tested together."""
@@ -26,7 +28,7 @@ def detectable_difference(
     if _size(1, discordance, tests) > n:
         return None
     too_small, enough = 0.0, 1.0
-    for _ in range(40):
+    for _ in range(24):
         middle = (too_small + enough) / 2
         if _size(middle, discordance, tests) > n:
             too_small = middle
@@ -38,8 +40,7 @@ def detectable_difference(
 def _size(difference: float, discordance: float, tests: int) -> float:
     # Two models cannot differ by more than the share of items on which they disagree.
     discordance = max(discordance, difference)
-    quantile = NormalDist().inv_cdf
-    reach = quantile(1 - ALPHA / tests / 2) * sqrt(discordance)
-    reach += quantile(POWER) * sqrt(discordance - difference**2)
+    reach = _quantile(1 - ALPHA / tests / 2) * sqrt(discordance)
+    reach += _quantile(POWER) * sqrt(discordance - difference**2)
     # The root in sqrt(n) of: n * difference - 1 = reach * sqrt(n).
     return ((reach + sqrt(reach**2 + 4 * difference)) / (2 * difference)) ** 2
