@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from evalstrata.scoring.bounded import within
@@ -80,9 +81,14 @@ def read_json_value(reply: str) -> str | None:
 
 
 def literal_key(key: str, options: Options) -> str | None:
-    if len(key) <= _LONGEST_VALUE:
+    return _read_literal(key)
+
+
+@lru_cache(maxsize=1 << 14)
+def _read_literal(text: str) -> str | None:
+    if len(text) <= _LONGEST_VALUE:
         with suppress(*_UNREADABLE), warnings.catch_warnings(action="ignore"):
-            return _spell_literal(ast.literal_eval(key.strip()))
+            return _spell_literal(ast.literal_eval(text.strip()))
     return None
 
 

@@ -1,5 +1,6 @@
 """Loading data/evidence for the stages and commands that read it."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -64,6 +65,17 @@ def as_run(file: Stored) -> Run:
 def _distinct_runs(files: list[Stored], problems: Problems) -> list[Run]:
     """One run per file, less the rows that another file has too, as after a merge of branches."""
     runs = [as_run(file) for file in files]
+    places = defaultdict(list)
+    for place, run in enumerate(runs):
+        places[run.model, run.name].append(place)
+    for alike in (group for group in places.values() if len(group) > 1):
+        sifted = _sifted([runs[place] for place in alike], problems)
+        for place, run in zip(alike, sifted, strict=True):
+            runs[place] = run
+    return runs
+
+
+def _sifted(runs: list[Run], problems: Problems) -> list[Run]:
     kept: list[Run] = []
     # Replies go first, so that a request that failed and was asked again leaves no error behind.
     for failed in (False, True):
