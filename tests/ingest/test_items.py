@@ -310,6 +310,10 @@ def test_ids_survive_reordering_and_a_corrected_key():
     assert ids([row | {"answer": str(99 - int(row["answer"]))} for row in rows]) == before
 
 
+def test_space_around_a_question_does_not_change_its_id():
+    assert one(prompt=" Why? \n")["id"] == one(prompt="Why?")["id"]
+
+
 def test_the_question_hash_tells_the_parts_apart():
     parts = [("ab", None, None), ("a", "b", None), ("a", None, ["b", "c"]), ("a", None, ["bc", ""])]
     table = pa.table(list(zip(*parts, strict=True)), names=["prompt", "context", "choices"])

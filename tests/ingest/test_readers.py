@@ -107,6 +107,16 @@ def test_a_download_that_was_cut_short_is_refused(read, suffix, codec):
         read(f"a.jsonl.{suffix}", whole[:-20])
 
 
+def test_damaged_sheets_and_parquet_are_read_or_refused(read, workbook):
+    pq.write_table(pa.Table.from_pylist(ROWS), parquet := io.BytesIO())
+    book = workbook(s=[["q", "a"], ["x", (0.5, "0%")]])
+    for name, whole in {"a.parquet": parquet.getvalue(), "a.xlsx": book}.items():
+        for at in range(len(whole) - 1, len(whole) - 600, -3):
+            with suppress(InputError):
+                found = read(name, whole[:at] + b"\x80" + whole[at + 1 :])
+                assert len(found.table) == len(found.rows)
+
+
 def test_bad_lines_are_set_aside_by_number(read):
     lines = ['{"q": "a\u2028b"}', r'{"q": "\ud83d"}', "", '{"q": ', "[1]", '{"q": 1, "q": 2}']
     found = read("a.jsonl", "\n".join([*lines, r'{"q": "\ud83d\ude00"}']))

@@ -11,14 +11,18 @@ _BATCH = 65_536
 
 
 def question_hashes(table: pa.Table) -> pa.Array:
-    """Per item, 16 hex digits of SHA-256 over its prompt, context and options, as written.
+    """Per item, 16 hex digits of SHA-256 over its prompt, context and options.
 
     The parts are joined by the byte FF and the options by FE, neither of which occurs in UTF-8.
-    The key is left out, so that correcting it keeps an item's id and its pilot results.
+    The key, and space around the prompt and context, are left out: correcting either keeps an
+    item's id and its pilot results.
     """
     digits = []
     for batch in table.select(["prompt", "context", "choices"]).to_batches(_BATCH):
-        prompts, contexts = (batch[name].cast(pa.binary()) for name in ("prompt", "context"))
+        prompts, contexts = (
+            pc.utf8_trim_whitespace(batch[name].cast(pa.string())).cast(pa.binary())
+            for name in ("prompt", "context")
+        )
         options = pc.binary_join(batch["choices"].cast(pa.list_(pa.binary())), b"\xfe")
         parts = pc.binary_join_element_wise(
             prompts, contexts, options, b"\xff", null_handling="replace"

@@ -21,6 +21,11 @@ from evalstrata.files.grid import HEAD_ROWS, Header
 from evalstrata.files.raw import RawTable, SeveralTablesError, check_shape
 
 MAX_SHEET_BYTES = 512 * 2**20
+# What calamine, zipfile and openpyxl raise between them for a damaged file.
+_DAMAGE = (
+    *(CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError),
+    *(ValueError, LookupError, RuntimeError, SyntaxError),
+)
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
 # Built-in formats 2, 9 and 10 are 0.00, 0% and 0.00%.
 _TELLING_STYLE = re.compile(rb'numFmtId="(?:2|9|10)"|formatCode="[^"]*(?:%|00|\.0)')
@@ -59,7 +64,7 @@ def _workbook(data: bytes) -> Iterator[CalamineWorkbook]:
         _check_size(data)
         with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
             yield book
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"cannot be opened as a spreadsheet ({error}). Save it again as .xlsx, "
             "with no password."
