@@ -3,8 +3,8 @@
 from evalstrata.core.columns import counts
 from evalstrata.core.console import say
 from evalstrata.core.errors import InputError, suggest
-from evalstrata.overlap.dedup.verdicts import COLUMNS, deduplicate, method
 from evalstrata.overlap.dedup.repeats import STATUSES
+from evalstrata.overlap.dedup.verdicts import COLUMNS, deduplicate, method
 from evalstrata.stages.build import Build
 
 
