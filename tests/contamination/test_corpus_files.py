@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from evalstrata.api.contamination import contamination
 from evalstrata.core.errors import InputError
 from evalstrata.overlap.contamination import corpus, corpus_text
+from evalstrata.overlap.contamination.json_field import field_of_lines
 
 QUESTION = "佐维亚的 Ouse 河流经哪几座城市？"
 ITEMS = pd.DataFrame({"prompt": [QUESTION]})
@@ -73,6 +74,7 @@ BAD = {
     "cut.jsonl": (PLAIN[:-9], "row 3: not valid JSON"),
     "deep.jsonl": (PLAIN + b'{"text": ' + b"[" * 200_000, "row 4: not valid JSON"),
     "deep-aside.jsonl": (b'{"text": "a", "x": ' + b"[" * 900_000, "row 1: not valid JSON"),
+    "torn.jsonl": (PLAIN[:15] + PLAIN, "row 1: not valid JSON"),
     "gbk.jsonl": (PLAIN + f'{{"text": "{QUESTION}"}}'.encode("gbk"), "row 4: not UTF-8"),
     "gbk.txt": (f"one\n{QUESTION}".encode("gbk"), "row 2: not UTF-8"),
     "wide.txt": ("Plain words".encode("utf-16-le"), "not UTF-8"),
@@ -170,3 +172,22 @@ def test_damage_gives_a_verdict_or_a_message(name, at, junk):
             assert name in str(error)
         else:
             assert result["status"][0] in ("clean", "question")
+
+
+KEYS = st.sampled_from(["text", "tex", "meta"])
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text('text"\\{]:\n'),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner),
+)
+
+
+@given(st.lists(st.tuples(VALUES, st.text(min_size=1), VALUES), min_size=1), st.booleans())
+def test_the_quick_reader_agrees_with_a_json_parser(rows, escaped):
+    rows = [*rows, (None, "é河😀/\t", None)]
+    block = lines([{"a": a, "text": text, "b": b} for a, text, b in rows], ensure_ascii=escaped)
+    assert field_of_lines(block, len(rows), "text").to_pylist() == [text for _, text, _ in rows]
+
+
+def test_the_quick_reader_accepts_no_cut_line():
+    line = lines([{"meta": {"text": "no"}, "text": 'a "😀" \\', "n": [1]}]).rstrip()
+    assert all(field_of_lines(line[:end] + b"\n", 1, "text") is None for end in range(len(line)))

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from itertools import cycle
 
 import pytest
 
@@ -25,9 +26,9 @@ def scanned(monkeypatch):
     """The names of the shards that were really read."""
     names, scan_piece = [], scan_workers.scan_piece
 
-    def spy(index, piece, config):
+    def spy(index, piece, *rest):
         names.append(piece.shard.name.rpartition("/")[2])
-        return scan_piece(index, piece, config)
+        return scan_piece(index, piece, *rest)
 
     monkeypatch.setattr(scan_workers, "scan_piece", spy)
     return names
@@ -130,6 +131,19 @@ def test_a_shard_rewritten_during_the_scan_is_named(quiz, monkeypatch):
         statuses(quiz)
 
 
+def test_an_error_does_not_wait_for_the_other_shards(quiz, monkeypatch):
+    quiz.write("data/corpora/a.jsonl", "torn")
+    shard(quiz, "endless", PROMPTS[0])
+    read_piece = scan_workers.read_piece
+
+    def endless(piece, *rest):
+        return cycle(read_piece(piece, *rest))
+
+    monkeypatch.setattr(scan_workers, "read_piece", endless)
+    with pytest.raises(InputError, match=r"a\.jsonl, row 1: not valid JSON"):
+        statuses(quiz)
+
+
 def test_a_killed_scan_and_then_two_at_once_give_the_whole_result(quiz):
     for number in range(150):
         shard(quiz, number, PROMPTS[number % 2])
@@ -169,6 +183,7 @@ def test_a_digest_as_the_pin_is_enforced(quiz):
     [
         "memory://key:hunter2@bucket/web",
         "memory://key:hun/hunter2@bucket/web",
+        "memory://bucket/web?secret=hunter2",
         "simplecache::memory://key:hunter2@bucket/web",
     ],
 )

@@ -10,9 +10,10 @@ from evalstrata.core.config.base import Section
 
 TRACKED_CORPORA = "data/corpora"
 
-# A user and password before the host, or a query string, which is where signed URLs keep theirs.
-_USER = re.compile(r"(?<=://)(?:[^/]*|[^/:]*:[^@]*)@")
-_QUERY = re.compile(r"(https?://[^?]*)\?.*", re.IGNORECASE | re.DOTALL)
+# A password or token before the host, or a query string, which is where signed URLs keep theirs.
+# A bare name is no secret outside HTTP: Azure writes `abfs://container@account`.
+_USER = re.compile(r"(?i)(?<=://)[^/:]*:(?:[^/]*|[^@]*)@|(?:(?<=http://)|(?<=https://))[^/]*@")
+_QUERY = re.compile(r"(?is)(https?://[^?]*|://[^?]*(?=.*=))\?.*")
 
 
 def without_secrets(location: str) -> str:

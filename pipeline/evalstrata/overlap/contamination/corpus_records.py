@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json as pj
 
 from evalstrata.core.errors import listed
+from evalstrata.overlap.contamination.json_field import field_of_lines
 
 NOT_UTF8 = "not UTF-8 text. Convert the file to UTF-8, or take it out of the corpus."
 _CHAT_FIELDS = ("messages", "conversations", "conversation")
@@ -28,21 +28,9 @@ class BadRecord(Exception):
 
 def from_lines(block: bytes, lines: int, fields: Sequence[str]) -> pa.Array:
     """A text for each line of JSON, so that a text's place is its line."""
-    try:
-        table = pj.read_json(
-            pa.BufferReader(block),
-            pj.ReadOptions(use_threads=False, block_size=len(block) + 1),
-            pj.ParseOptions(
-                explicit_schema=pa.schema(dict.fromkeys(fields, pa.large_string())),
-                unexpected_field_behavior="ignore",
-            ),
-        )
-        table.validate(full=True)
-        if len(table) == lines and _is_plain(table, fields):
-            return _joined(table, fields).combine_chunks()
-    except pa.ArrowInvalid:
-        # Arrow reads only flat, regular records. Python reads the rest, or says what is wrong.
-        pass
+    columns = [field_of_lines(block, lines, field) for field in fields]
+    if all(column is not None for column in columns):
+        return _joined(columns)
     records = (_parse(line, row) for row, line in enumerate(block.split(b"\n")[:-1]))
     return from_objects(records, fields)
 
@@ -62,11 +50,11 @@ def columns_to_read(columns: Sequence[str], fields: Sequence[str]) -> list[str]:
 def from_columns(records: pa.RecordBatch, fields: Sequence[str]) -> pa.Array:
     records.validate(full=True)
     if _is_plain(records, fields):
-        return _joined(records, fields)
+        return _joined([records[name] for name in fields])
     return from_objects(records.to_pylist(), fields)
 
 
-def _is_plain(table: pa.Table | pa.RecordBatch, fields: Sequence[str]) -> bool:
+def _is_plain(table: pa.RecordBatch, fields: Sequence[str]) -> bool:
     """Whether every record has text in every field, so that none needs a closer look."""
     return all(
         name in table.schema.names
@@ -77,10 +65,10 @@ def _is_plain(table: pa.Table | pa.RecordBatch, fields: Sequence[str]) -> bool:
     )
 
 
-def _joined(table: pa.Table | pa.RecordBatch, fields: Sequence[str]) -> Any:
+def _joined(columns: Sequence[pa.Array]) -> pa.Array:
     newline = pa.scalar("\n", pa.large_string())
-    columns = (table[name].cast(pa.large_string()) for name in fields)
-    return reduce(lambda left, right: pc.binary_join_element_wise(left, right, newline), columns)
+    texts = (column.cast(pa.large_string()) for column in columns)
+    return reduce(lambda left, right: pc.binary_join_element_wise(left, right, newline), texts)
 
 
 def _parse(line: bytes, row: int | None) -> Any:

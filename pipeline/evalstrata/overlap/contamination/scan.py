@@ -1,6 +1,7 @@
 """Check items against a corpus. The result does not depend on how the work was shared out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,11 +67,12 @@ def scan_shards(
             results = on_cluster(scheduler, items, waiting, config)
         else:
             results = on_threads(index, waiting, config)
-        for number, result in results:
-            if store:
-                store.put(pieces[number], result)
-            tally.add(number, result)
-            advance(_weight(pieces[number]))
+        with closing(results):
+            for number, result in results:
+                if store:
+                    store.put(pieces[number], result)
+                tally.add(number, result)
+                advance(_weight(pieces[number]))
     _require_text(tally, listed((shard.name for shard in shards), most=3), config)
     if store:
         store.keep_only(pieces)

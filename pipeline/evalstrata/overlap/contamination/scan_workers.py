@@ -3,9 +3,11 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from itertools import islice
+from threading import Event
 from typing import Any
 
 import pyarrow as pa
@@ -19,13 +21,15 @@ from evalstrata.overlap.contamination.item_index import Index, build_index
 from evalstrata.overlap.contamination.scan_results import Scanned
 from evalstrata.overlap.contamination.searching import Search
 
-Results = Iterator[tuple[int, Scanned]]
+Results = Generator[tuple[int, Scanned], None, None]
 _QUEUED_ON_CLUSTER = 2_000
 
 
-def scan_piece(index: Index, piece: Piece, config: MatchConfig) -> Scanned:
+def scan_piece(index: Index, piece: Piece, config: MatchConfig, stopped: Event) -> Scanned:
     search, digest = Search(index, config.threshold), hashlib.sha256()
     for batch in _read_ahead(read_piece(piece, config.text_field, digest.update)):
+        if stopped.is_set():
+            raise CancelledError
         search.add(batch)
     return Scanned(search.findings(), search.records, search.tokens, digest.hexdigest())
 
@@ -45,10 +49,13 @@ def on_threads(index: Index, pieces: Iterable[tuple[int, Piece]], config: MatchC
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
     waiting, running = iter(pieces), dict[Future[Scanned], int]()
-    with ThreadPoolExecutor(cores) as threads:
+    stopped = Event()
+    with ThreadPoolExecutor(cores) as threads, ExitStack() as leaving:
+        # An error or Ctrl-C must not wait for a compressed shard, which can take hours.
+        leaving.callback(stopped.set)
         while True:
             for number, piece in islice(waiting, cores - len(running)):
-                running[threads.submit(scan_piece, index, piece, config)] = number
+                running[threads.submit(scan_piece, index, piece, config, stopped)] = number
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -108,4 +115,4 @@ class _Job:
 def _on_worker(index: Index, job: _Job) -> tuple[int, Scanned]:
     if job.code != scanner_digest():
         raise InputError("A Dask worker has another version of evalstrata. Install this one there.")
-    return job.number, scan_piece(index, job.piece, job.config)
+    return job.number, scan_piece(index, job.piece, job.config, Event())

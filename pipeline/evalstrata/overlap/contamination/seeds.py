@@ -58,7 +58,9 @@ def tiles(spans: Spans) -> Spans:
 
 
 def is_crowded(tokens: Array, spans: Spans) -> NDArray[np.bool_]:
-    return _repeats(tokens, spans) > _CROWD
+    """Tiles that many items have, or that are as common in any corpus as a row of dashes."""
+    first, third, last = tokens[spans.starts], tokens[spans.starts + 2], tokens[spans.stops - 1]
+    return (_repeats(tokens, spans) > _CROWD) | ((first == third) & (third == last))
 
 
 def rarest(tokens: Array, spans: Spans) -> Spans:
