@@ -7,7 +7,8 @@ from textwrap import dedent, indent
 from typing import Any
 
 import webencodings
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from evalstrata.core.errors import InputError
