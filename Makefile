@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: release test lint format docs bench
+.PHONY: release test lint format docs live harnesses embeddings bench
 
 release: $(VENV)/.runtime  ## Build the example dataset's draft release
 	$(BIN)/dvc repro
@@ -25,6 +25,19 @@ format: $(VENV)/.dev
 
 docs: $(VENV)/.runtime  ## Regenerate dvc.yaml, params.schema.json and the reference pages
 	$(BIN)/python docs/generate.py
+
+live: $(VENV)/.dev  ## Pilot and label with a real model on llama.cpp (needs micromamba; 1.3 GB)
+	tests/live/setup_llama.sh
+	$(BIN)/pytest -m live tests/live
+
+harnesses: $(VENV)/.dev  ## Run a release in datasets, mlcroissant, lm-eval, Inspect and Lighteval
+	tests/live/setup_harnesses.sh
+	DATASETS_PYTHON=$(CURDIR)/.venv-harnesses/bin/python \
+		$(BIN)/pytest -m live tests/export tests/release/test_elsewhere.py
+
+embeddings: $(VENV)/.dev  ## Test dedup and coverage with the real multilingual model
+	$(INSTALL) torch==2.13.0 --editable '.[embeddings]'
+	$(BIN)/pytest -m live tests/dedup tests/audit
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from evalstrata.api.releases import diff, load, verify
     from evalstrata.api.results import compact, compare, compare_versions, estimate, rescore, score
     from evalstrata.api.sample import sample, tag
+    from evalstrata.scoring.scorers import score_reply
 
 __all__ = [
     "InputError",
@@ -39,25 +40,27 @@ __all__ = [
     "rescore",
     "sample",
     "score",
+    "score_reply",
     "tag",
     "verify",
 ]
 
 # Imported on first use: every stage is a new process, and most need none of these.
 _MODULES = {
-    "agreement": ("agreement", "agreement_by_pair", "coverage", "disagreement", "long_tail"),
-    "contamination": ("contamination",),
-    "dedup": ("dedup",),
-    "releases": ("diff", "load", "verify"),
-    "results": ("compact", "compare", "compare_versions", "estimate", "rescore", "score"),
-    "sample": ("sample", "tag"),
+    "api.agreement": ("agreement", "agreement_by_pair", "coverage", "disagreement", "long_tail"),
+    "api.contamination": ("contamination",),
+    "api.dedup": ("dedup",),
+    "api.releases": ("diff", "load", "verify"),
+    "api.results": ("compact", "compare", "compare_versions", "estimate", "rescore", "score"),
+    "api.sample": ("sample", "tag"),
+    "scoring.scorers": ("score_reply",),
 }
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(import_module(f"evalstrata.api.{module}"), name)
+            return getattr(import_module(f"evalstrata.{module}"), name)
     raise AttributeError(f"module 'evalstrata' has no attribute {name!r}")
 
 
