@@ -168,7 +168,9 @@ def speed(options: argparse.Namespace) -> Iterator[Row]:
 def timings(size: int) -> dict[str, float]:
     random, numbers = np.random.default_rng(0), np.arange(size)
     words = (pd.Series(random.integers(0, 2**40, size)).map("{:x} ".format) for _ in range(6))
-    items = pd.DataFrame({"id": numbers, "prompt": sum(words, "Count "), "answer": numbers % 997})
+    items = pd.DataFrame(
+        {"id": numbers, "prompt": sum(words, pd.Series(["Count "] * size)), "answer": numbers % 997}
+    )
     replies = (items["answer"] + (random.random(size) < rate) for rate in (0.3, 0.4))
     results = pd.concat(
         pd.DataFrame({"item_id": numbers, "model": model, "answer": said})

@@ -1,10 +1,12 @@
 """Real panels: ZeroEval's results on GSM8K and CRUXEval, and GSM8K-Platinum's keys."""
 
+import json
+
 import pandas as pd
 import pytest
 
 from evalstrata.api.results import score
-from release.helpers import release
+from release.helpers import contents, release
 from results.helpers import invoke, invoke_json
 
 
@@ -52,3 +54,19 @@ def test_platinum_keys_rescore_the_panel(shared, workspace):
     assert rows["rank_after"].to_dict() == expected.rank(method="min", ascending=False).to_dict()
     assert (rows["rank_before"] != rows["rank_after"]).any()
     invoke(workspace.root, "verify", "data/releases/1.0.0")
+
+
+def test_harness_logs_are_scored_and_saved(shared, workspace):
+    formats = shared / "formats"
+    workspace.write("data/sources/s.jsonl", (formats / "dataset/items.jsonl").read_bytes())
+    source = {"path": "data/sources/s.jsonl", "fields": {"prompt": "question"}}
+    workspace.set(sources={"s": source}, sample={"size": "all"}).build("freeze")
+    logs = sorted(formats.glob("inspect/json/*"))
+    assert logs
+    for log in logs:
+        scored = json.loads(log.read_bytes())["results"]["scores"][0]
+        options = ("--metric", scored["name"], "--model", "m")
+        direct = invoke_json(workspace.root, "score", log, "--save", *options)
+        assert direct[0]["score"] == pytest.approx(scored["metrics"]["accuracy"]["value"])
+        assert invoke_json(workspace.root, "score") == direct
+    assert b"DUMMY-NOT-A-KEY" not in b"".join(contents(workspace.root / "data/results").values())

@@ -1,13 +1,11 @@
 """The work behind `errata`: recording corrections, and rescoring saved results under them."""
 
 from collections.abc import Mapping, Sequence
-from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pydantic import ValidationError
-from ruamel.yaml import YAML
 
 from evalstrata.commands.result_inputs import Inputs, gather
 from evalstrata.commands.result_judging import judge_results
@@ -18,7 +16,8 @@ from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.core.ids import find_id, resolve_ids
 from evalstrata.core.project import Project
 from evalstrata.evidence.logs.plain import COLUMNS
-from evalstrata.files.atomic import locked, write_text
+from evalstrata.files.atomic import locked
+from evalstrata.files.ledger import append_entries
 from evalstrata.files.tables import find_column, read_table
 from evalstrata.pages.document import Document
 from evalstrata.release.errata import FORMAT, WITHDRAWN, Erratum, apply_errata, read_errata
@@ -112,7 +111,8 @@ def record_errata(
                     f"{entry.id}. Give a key of the same kind as the published one."
                 )
         if added:
-            _append(path, added)
+            plain = [entry.model_dump(exclude_defaults=True) for entry in added]
+            append_entries(path, "errata", plain, format_number=FORMAT)
     return Recorded(added, len(entries) - len(added))
 
 
@@ -167,16 +167,3 @@ def _meanings(items: pa.Table, release: Release) -> list[dict[str, Any]]:
         | {"key": key, "text": key or item["answer"], WITHDRAWN: WITHDRAWN in item["flags"]}
         for item, key in zip(items.to_pylist(), keys, strict=True)
     ]
-
-
-def _append(path: Path, entries: Sequence[Erratum]) -> None:
-    """Add entries, keeping the comments that people have written in the file."""
-    yaml, text = YAML(), StringIO()
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.width, yaml.preserve_quotes = 4096, True
-    document = (yaml.load(path) if path.exists() else None) or {"format": FORMAT}
-    if not document.get("errata"):
-        document["errata"] = []
-    document["errata"].extend(entry.model_dump(exclude_defaults=True) for entry in entries)
-    yaml.dump(document, text)
-    write_text(path, text.getvalue())
