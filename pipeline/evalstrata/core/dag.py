@@ -77,14 +77,21 @@ def pipeline(code: str = CODE_LINK) -> dict[str, object]:
     DVC refuses a tracked key that params.yaml leaves out, and never sees a misspelt one. So the
     `params` stage tracks the whole file and leaves each stage a stamp of its params and the code.
     """
+    deps: list[object] = ["data/manifests/releases"]
+    outs: list[object] = [STAMPS]
+    if code == CODE_LINK:
+        # DVC fails on a missing dependency, as the link is in a clone. A missing or changed
+        # output reruns the stage just as well.
+        outs.append({code: {"cache": False, "persist": True}})
+    else:
+        deps.append(code)
     stages: dict[str, object] = {
         "params": {
             "desc": "Validate params.yaml, and note what each stage depends on",
             "cmd": "evalstrata stage params",
-            "deps": [code, "data/manifests/releases"],
+            "deps": deps,
             "params": [{"params.yaml": None}],
-            # Persisting turns the run cache off, which wants the code link before it is made.
-            "outs": [{STAMPS: {"persist": True}}],
+            "outs": outs,
         }
     }
     stages |= {name: _definition(name, stage) for name, stage in STAGES.items()}

@@ -1,12 +1,26 @@
 """What every section of params.yaml shares."""
 
+import ast
+import inspect
 import re
 from datetime import date
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from evalstrata.core.errors import InputError
+
+
+def _describe_fields(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    """Add fields' docstrings. pydantic's own option would parse the source in every process."""
+    for section in (each for each in reversed(model.__mro__) if issubclass(each, Section)):
+        [definition] = ast.parse(inspect.getsource(section)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    key = model.model_fields[name].alias or name
+                    schema["properties"][key]["description"] = inspect.cleandoc(text)
 
 
 class Section(BaseModel):
@@ -16,7 +30,7 @@ class Section(BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        json_schema_extra=_describe_fields,
         defer_build=True,
     )
 
