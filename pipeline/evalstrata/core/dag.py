@@ -70,6 +70,16 @@ STAGES = {
     ),
 }
 
+# The bar charts of `dvc plots`: a title, the field with the figure, and the one that names a bar.
+PLOTS = {
+    "funnel": ("What became of the rows read", "rows", "outcome"),
+    "levels": ("Released items by level", "items", "level"),
+    "domains": ("Released items by domain", "items", "domain"),
+    "pass_rates": ("Pilot pass rate by level", "pass_rate", "level"),
+    "agreement": ("Krippendorff's alpha by stratum", "alpha", "stratum"),
+    "detectable": ("Smallest detectable difference by level", "difference", "level"),
+}
+
 
 def pipeline(code: str = CODE_LINK) -> dict[str, object]:
     """The content of dvc.yaml. `code` is the path at which DVC can see the tool's code.
@@ -114,5 +124,10 @@ def _definition(name: str, stage: Stage) -> dict[str, object]:
     return definition | {
         "outs": ["reports/index.html", *in_git],
         "metrics": [{"reports/metrics.json": {"cache": False}}],
-        "plots": [{"reports/plots": {"cache": False}}],
+        "plots": [_plot(name, *parts) for name, parts in PLOTS.items()],
     }
+
+
+def _plot(name: str, title: str, figure: str, category: str) -> dict[str, object]:
+    drawn = {"template": "bar_horizontal", "x": figure, "y": category, "title": title}
+    return {f"reports/plots/{name}.json": {"cache": False, **drawn}}

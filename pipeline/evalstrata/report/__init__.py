@@ -1,1 +1,1 @@
-"""The HTML report and the figures that DVC shows."""
+"""What a build found, as a page, as metrics and plots for DVC, and as a few closing lines."""
