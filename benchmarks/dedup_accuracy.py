@@ -9,6 +9,7 @@ import argparse
 import csv
 import json
 import random
+import re
 from itertools import pairwise
 from pathlib import Path
 
@@ -93,6 +94,26 @@ def recall(name: str, prompts: list[str], threshold: float = 0.8):
     yield f"{name}: recall against brute force", figure, "≥ 0.999"
 
 
+def near_copies(name: str, frame: pd.DataFrame, idle: list[str]):
+    """Copy each item with a word that no list knows put in, or a letter dropped, anywhere."""
+    draw, gaps = random.Random(1), r"(?<=[a-z] )(?=[a-z])|(?<=[一-鿿])(?=[一-鿿])"
+    edits = {"a word added": (gaps, idle), "a typo": (r"(?<=\b[a-z]{3})[a-z](?=[a-z])", [""])}
+    frame = frame.assign(id=[f"a{n}" for n in range(len(frame))])
+    for kind, (pattern, words) in edits.items():
+        copies = []
+        for row in frame.to_dict("records"):
+            if places := list(re.finditer(pattern, text := row["prompt"])):
+                start, end = draw.choice(places).span()
+                edited = text[:start] + draw.choice(words) + text[end:]
+                ours, theirs = (set(pairwise(["", *tokenize(t), ""])) for t in (text, edited))
+                if len(ours & theirs) >= 0.8 * len(ours | theirs):
+                    copies.append(row | {"id": f"b{row['id']}", "prompt": edited})
+        if len(copies) > 100:
+            status = dedup(pd.concat([frame, pd.DataFrame(copies)]))["status"][len(frame) :]
+            figure = f"{(status == 'duplicate').mean():.3f} of {len(copies):,}"
+            yield f"{name}: copies with {kind} removed", figure, ""
+
+
 def rephrasings(gsm: pd.DataFrame, data: Path):
     texts = [row["text"].removeprefix("Question:") for row in lines(data / "gsm8k/rephrased.jsonl")]
     chinese = (data / "mgsm/mgsm_zh.tsv").read_text("utf-8").splitlines()
@@ -120,6 +141,8 @@ def main() -> None:
     rows = [row for name, frame in frames.items() for row in removals(name, frame, options.data)]
     rows += recall("GSM8K", frames["GSM8K"]["prompt"].tolist())
     rows += recall("CMATH", frames["CMATH"]["prompt"].tolist())
+    rows += near_copies("GSM8K", frames["GSM8K"][:1319], ["honestly ", "somehow ", "nice "])
+    rows += near_copies("CMATH", frames["CMATH"][::6], ["悄悄", "顺利", "干脆", "索性"])
     if options.embeddings:
         rows += rephrasings(frames["GSM8K"], options.data)
     print(markdown_table(["Measure", "Figure", "Target"], rows))

@@ -78,6 +78,17 @@ DUPLICATES = {
     "filler without a key": changed("a dry", "the very dry", None),
     "filler in the question": changed("hold?", "hold in total?"),
     "idle word": changed("wooden", "rickety"),
+    "adverb in the question": changed("shed hold", "shed safely hold"),
+    "verb in the question": changed("hold?", "contain?"),
+    "grammar in the question": changed("will the", "does the"),
+    "last word": (ask(STORY[:-1] + " tonight?"), ask(STORY[:-1] + " hereafter?")),
+    "first word": (ask("Nowadays a" + STORY[1:]), ask(STORY)),
+    "word of a short sentence": tuple(ask(f"It {w} 3. {STORY}") for w in ("sells", "trades")),
+    "typo in the setting": changed("village", "vilage"),
+    "typo in the question": changed("many sacks", "many scaks"),
+    "Chinese word of time": tuple(ask(w + CHINESE) for w in ("早上", "清晨")),
+    "Chinese word in the question": (ask(CHINESE), ask(CHINESE.replace("能", "可以"))),
+    "Chinese filler, two ways": tuple(ask(CHINESE.replace("请问", w)) for w in ("此后", "之后")),
     "code copy": (ask(CODE.format("','", "'a'")), ask(CODE.format("','", "'a'"))),
     "signal on one side": (ask(STORY, difficulty_signals={"reasoning_steps": 2}), ask(STORY)),
 }
@@ -95,6 +106,17 @@ KIN = {
         for word in ("wooden", "stolen")
     ),
     "grid": (ask("Transpose:\n1 2\n3 4", None), ask("Transpose:\n1 2 3 4", None)),
+    "subject of a short stem": tuple(
+        ask(f"Keepers of the {w} breed know it as a kind of", "A", choices=PASSAGE.split(", "))
+        for w in ("tabby", "ginger")
+    ),
+    "pronoun": changed("She stacks", "He stacks"),
+    "direction": tuple(ask(STORY.replace("beside", w)) for w in ("above", "below")),
+    "name first": tuple(ask(STORY.replace("She", w)) for w in ("Odile", "Ulrike")),
+    "Chinese thing asked for": tuple(
+        ask(f"学校操场边有一块直角三角形的花坛，两条直角边分别长6米和8米，它的{w}是多少？", "24")
+        for w in ("面积", "周长")
+    ),
     "contraction": changed("is due", "isn't due"),
     "thing asked for": changed("the shed hold", "the cart hold"),
     "name": (ask(STORY.replace("the miller", "Ode")), ask(STORY.replace("the miller", "Ulf"))),
@@ -229,9 +251,17 @@ def test_row_order_changes_nothing():
 def test_a_template_makes_no_family_but_its_repeats_are_found(size):
     items = [ask(STORY.replace("14", str(n)), str(n + 9)) for n in range(size)]
     copies = [items[7], ask(items[8]["prompt"].replace("a dry", "the dry"), "17")]
+    copies.append(ask(items[9]["prompt"].replace("wooden", "rickety"), "18"))
     result = judge(*items, *copies)
-    assert result["status"].tolist() == ["kept"] * size + ["duplicate"] * 2
+    assert result["status"].tolist() == ["kept"] * size + ["duplicate"] * 3
     assert result["family"].nunique() == size
+
+
+def test_questions_with_one_key_stay_behind_a_preamble():
+    preamble = CHINESE_INSTRUCTION + "答案不超过10个字。"
+    towns = [first + second for first in "青柳枫桐槐松" for second in "溪川岭湾桥田泉"]
+    result = judge(*(ask(f"{preamble}{town}是座古城，它位于哪个省？", "浙江") for town in towns))
+    assert set(result["status"]) == {"kept"}
 
 
 def test_kin_are_found_behind_a_preamble_that_hundreds_share():
@@ -239,7 +269,7 @@ def test_kin_are_found_behind_a_preamble_that_hundreds_share():
     words = ["".join(draw.choices("abcdefgh", k=6)) for _ in range(2000)]
     preamble = " ".join(words[:400]) + ". "
     questions = [" ".join(draw.sample(words, 25)) for _ in range(300)]
-    result = judge(*(ask(preamble + q) for q in [*questions, questions[0] + " again"]))
+    result = judge(*(ask(preamble + q) for q in [*questions, questions[0] + " twice"]))
     assert set(result["status"]) == {"kept"}
     assert result["family"].tolist() == [*result["id"][:300], "00000"]
 

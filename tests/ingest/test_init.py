@@ -100,6 +100,40 @@ def test_a_chinese_sheet_reads_alike_as_xlsx_and_as_gbk_csv(tmp_path, save, work
             },
             {"choices": ["x", "y"], "answer": "A"},
         ),
+        (
+            {"question": "Q?", "choices": {"text": ["x", "y"], "label": ["1", "2"]}, "gold": "1"},
+            {"choices": ["x", "y"], "answer": "A"},
+        ),
+        (
+            {
+                "question": "Q?",
+                "choices": [{"label": "B", "text": "y"}, {"label": "A", "text": "x"}],
+                "answerKey": "A",
+            },
+            {"choices": ["y", "x"], "answer": "B"},
+        ),
+        (
+            {"input": "Q?", "target_scores": {"x": 0, "y": 1, "z": 1}},
+            {"choices": ["x", "y", "z"], "answer": "BC"},
+        ),
+        ({"question": "Q?", "mc": {"choices": ["x", "y"], "labels": [0, 1]}}, {"answer": "B"}),
+        (
+            {"Question": "Q?", "Correct Answer": "y", "distractor1": "z", "distractor2": "x"},
+            {"choices": ["x", "y", "z"], "answer": "B"},
+        ),
+        ({"goal": "Q?", "sol1": "x", "sol2": "y", "label": 0}, {"choices": ["x", "y"]}),
+        ({"premise": "P.", "hypothesis": "Q?", "label": "neutral"}, {"context": "P."}),
+        ({"sentence1": "P.", "sentence2": "Q?", "label": 1}, {"prompt": "P.\nQ?"}),
+        ({"Q": "Q?", "A": "x"}, {"answer": "x"}),
+        (
+            {
+                "messages": [
+                    {"role": role, "content": text}
+                    for role, text in (("system", "P."), ("user", "Q?"), ("assistant", "x"))
+                ]
+            },
+            {"context": "P.", "answer": "x"},
+        ),
         ({"ctx": "Q?", "endings": ["x", "y"], "label": 0}, {"choices": ["x", "y"], "answer": "A"}),
         ({"problem": "Q?", "solution": r"So $\boxed{\frac{1}{2}}$."}, {"answer": r"\frac{1}{2}"}),
         ({"question": "Q?", "answers": {"text": ["x", "y"]}}, {"also_accepted": ["y"]}),
@@ -116,9 +150,33 @@ def test_a_chinese_sheet_reads_alike_as_xlsx_and_as_gbk_csv(tmp_path, save, work
     ],
 )
 def test_usual_shapes_are_mapped(tmp_path, save, record, wanted):
-    (proposal,) = propose_sources(tmp_path, [save("a.json", json.dumps(record))], "utf-8", {})
+    file = save("a.json" if "data" in record else "a.jsonl", json.dumps(record))
+    (proposal,) = propose_sources(tmp_path, [file], "utf-8", {})
     (item,) = proposal.source.items.to_pylist()
     assert {name: item[name] for name in ("prompt", *wanted)} == {"prompt": "Q?", **wanted}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"title": "T", "paragraphs": [{"context": "P.", "qas": [{"question": "Q?"}]}]},
+        {"questions": ["Q?", "R?"], "options": [["w", "x"], ["y", "z"]], "answers": ["A", "B"]},
+    ],
+)
+def test_several_questions_in_a_record_are_refused(tmp_path, save, record):
+    with pytest.raises(InputError, match="one record for each question"):
+        propose_sources(tmp_path, [save("a.jsonl", json.dumps(record))], "utf-8", {})
+
+
+def test_fields_that_no_model_will_see_are_named(tmp_path, save):
+    file = save("a.jsonl", '{"question": "Q?", "answer": "x", "figure": "A red square."}')
+    assert propose_sources(tmp_path, [file], "utf-8", {})[0].unmapped == ["figure"]
+
+
+def test_questions_one_a_line_keep_their_commas(tmp_path, save):
+    lines = ["What is red, round and sweet?", "Name a bird, any bird.", "Who won?"]
+    (proposal,) = propose_sources(tmp_path, [save("a.txt", "\n".join(lines))], "utf-8", {})
+    assert proposal.source.items["prompt"].to_pylist() == lines
 
 
 def test_like_files_with_no_header_make_one_source(workspace, save):

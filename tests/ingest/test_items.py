@@ -363,3 +363,32 @@ def test_a_source_that_dvc_cannot_see_is_refused(workspace):
         workspace.build("ingest")
     workspace.write("dvc.yaml", "stages: {ingest: {deps: [data/sources, other]}}")
     assert len(workspace.build("ingest").rows("ingest")) == 1
+
+
+@pytest.mark.parametrize("options", [{"options": ["x", "y"]}, {"A": "x", "B": "y"}])
+def test_lettered_keys_with_unmapped_options_stop_the_build(ingest, options):
+    line = json.dumps({"prompt": "Q?", "answer": "B", **options})
+    with pytest.raises(InputError, match="options are not mapped"):
+        ingest("a.jsonl", line)
+    (item,), _ = ingest("a.jsonl", line, fields={"choices": None})
+    assert (item["choices"], item["answer"]) == (None, "B")
+
+
+def test_marks_must_be_one_for_each_option_and_pick_some(ingest):
+    marks = [[False, True], [1], [0, 0], [2, 1]]
+    lines = [json.dumps({"prompt": "Q?", "choices": ["x", "y"], "answer": m}) for m in marks]
+    (item,), rejected = ingest("a.jsonl", "\n".join(lines), answer_is="marks")
+    assert (item["answer"], list(rejected)) == ("B", [2, 3, 4])
+
+
+def test_a_key_that_is_no_label_is_rejected(ingest):
+    item = {"prompt": "Q?", "choices": ["x", "y"], "option_labels": ["F", "G"]}
+    lines = [json.dumps(item | {"answer": key}) for key in "GA"]
+    (kept,), rejected = ingest("a.jsonl", "\n".join(lines))
+    assert (kept["answer"], list(rejected)) == ("B", [2])
+
+
+@pytest.mark.parametrize(("template", "kept"), [("What is f({x})?", 2), ("Translate: {x}", 1)])
+def test_a_blank_field_makes_a_question_only_as_a_calls_arguments(ingest, template, kept):
+    items, _ = ingest("a.jsonl", '{"x": "1"}\n{"x": ""}', fields={"prompt": {"template": template}})
+    assert len(items) == kept

@@ -274,3 +274,16 @@ def test_junk_is_read_or_refused_without_a_crash(read, suffix, content):
         found = read(f"junk{suffix}", content)
         assert len(found.table) == len(found.rows)
         found.table.validate(full=True)
+
+
+def test_a_damaged_parquet_file_gives_text_or_a_message(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"prompt": ["a"]}), path)
+    data, refused = path.read_bytes(), 0
+    for at in range(len(data)):
+        path.write_bytes(data[:at] + b"\x80" + data[at + 1 :])
+        try:
+            read_table(path).table.to_pylist()
+        except InputError:
+            refused += 1
+    assert refused

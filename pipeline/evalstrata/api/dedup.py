@@ -5,12 +5,10 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pydantic import ValidationError
 
 from evalstrata.api.items import as_items
 from evalstrata.core.config.dedup import DedupConfig
 from evalstrata.core.config.sources import AnswerIs
-from evalstrata.core.errors import InputError
 from evalstrata.overlap.dedup.verdicts import deduplicate
 
 
@@ -38,13 +36,7 @@ def dedup(
     >>> dedup(frame)["status"].tolist()
     ['kept', 'duplicate', 'kept']
     """
-    options = {"threshold": threshold, "max_family": max_family, "embeddings": embeddings}
-    try:
-        config = DedupConfig.model_validate(options)
-    except ValidationError as error:
-        first = error.errors()[0]
-        problem = first["msg"].removeprefix("Value error, ")
-        raise InputError(problem, field=".".join(map(str, first["loc"]))) from error
+    config = DedupConfig.checked(threshold=threshold, max_family=max_family, embeddings=embeddings)
     items = as_items(frame, fields, answer_is=answer_is, options_in_prompt=options_in_prompt)
     preferred = [prefer] if isinstance(prefer, str) else [str(name) for name in prefer]
     verdicts = deduplicate(items, config, preferred).verdicts.to_pandas()

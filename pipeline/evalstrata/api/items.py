@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import ValidationError
 
 from evalstrata.core.config.sources import AnswerIs, ItemMapping
 from evalstrata.core.errors import InputError
@@ -34,13 +33,12 @@ def as_items(
     >>> as_items(frame, {"prompt": "question"}).select(["answer", "scorer"]).to_pylist()
     [{'answer': '42', 'scorer': 'number'}]
     """
-    options = {"answer_is": answer_is, "options_in_prompt": options_in_prompt}
-    try:
-        mapping = ItemMapping.model_validate(
-            {"fields": fields or {}, "set": constants or {}, **options}
-        )
-    except ValidationError as error:
-        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
+    mapping = ItemMapping.checked(
+        fields=fields or {},
+        set=constants or {},
+        answer_is=answer_is,
+        options_in_prompt=options_in_prompt,
+    )
     if not len(frame):
         return ITEM_SCHEMA.empty_table()
     if isinstance(frame, pa.Table):

@@ -13,7 +13,7 @@ import typer
 
 from evalstrata.cli.output import JsonFlag, print_json
 from evalstrata.core.console import say, warn
-from evalstrata.core.errors import InputError
+from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Project
 
 if TYPE_CHECKING:
@@ -94,6 +94,8 @@ def _print_proposal(proposal: Proposal) -> None:
         f"{ours}: {theirs}" for ours, theirs in fields.items() if isinstance(theirs, str)
     ]:
         say(f"  {', '.join(mapped)}")
+    if unmapped := proposal.unmapped:
+        say(f"  Kept, but never shown to a model: {listed(unmapped, 12)}")
     if "imported" in scorers:
         say("  `imported` is for items with no key to match: their verdicts come with the results.")
     for line in [*source.warnings, *describe_rejections(source.rejected)]:

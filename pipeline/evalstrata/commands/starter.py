@@ -21,6 +21,7 @@ from evalstrata.difficulty.propose import propose_levels
 from evalstrata.difficulty.rule import tag_items
 from evalstrata.files.raw import column_key, file_stem
 from evalstrata.files.tables import naming
+from evalstrata.ingest.fields import expected_names
 from evalstrata.ingest.propose import name_columns, propose_fields
 from evalstrata.ingest.propose_scoring import propose_scoring
 from evalstrata.ingest.sources import SOURCES, Source, item_files, read_raw, read_source, stacked
@@ -72,6 +73,15 @@ class Proposal:
     source: Source | None = None
     problem: str | None = None
     """What only the user can decide. There is then no `source`."""
+
+    @property
+    def unmapped(self) -> list[str]:
+        """Their fields that the mapping does not read, in which part of a question may hide."""
+        if self.source is None:
+            return []
+        extras = (chunk.keys.unique().to_pylist() for chunk in self.source.items["extra"].chunks)
+        read = expected_names(SourceConfig.model_validate(self.params))
+        return sorted({name for names in extras for name in names} - {*read})
 
 
 def propose_sources(

@@ -75,6 +75,9 @@ def _separator(start: str, header: Header, usual: str) -> str:
         widths = [len(row) for row in head]
         width = usual_count(widths)
         even = widths.count(width) if width > 1 else 0
+        # Questions written one a line have commas too, but not as many in each.
+        if usual == "\t" and separator != usual and even < sum(map(bool, widths)):
+            even = -1
         return max(header.hits(head), default=0), even, separator == usual
 
     return max(_SEPARATORS, key=merit)

@@ -36,8 +36,13 @@ class Members:
 
     def lists(self) -> pa.Array:
         """Each array's elements; null for other texts."""
-        others = pa.array(self.containers != json_scan.ARRAY)
-        return pa.ListArray.from_arrays(self.offsets, self.values.cast(pa.string()), mask=others)
+        return self.grouped(self.values, self.containers == json_scan.ARRAY)
+
+    def grouped(self, parts: pa.Array, wanted: NDArray[np.bool_]) -> pa.Array:
+        """The `keys` or `values` of each wanted text, as a list."""
+        return pa.ListArray.from_arrays(
+            self.offsets, parts.cast(pa.string()), mask=pa.array(~wanted)
+        )
 
     def columns(self) -> tuple[dict[str, pa.Array], NDArray[np.bool_]]:
         """A column per key of the objects, and which objects have some key twice."""

@@ -153,6 +153,8 @@ def _read_parquet(data: bytes) -> RawTable:
         table = pa.Table.from_batches(batches, file.schema_arrow)
         names = [name for name in table.column_names if not name.startswith("__index_level_")]
         texts = pa.table({name: column_text(table[name]) for name in names})
+        # The reader takes a damaged page's bytes for text.
+        texts.validate(full=True)
     except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
         raise InputError(
             f"cannot be read as Parquet that holds text ({error}). Export it again."

@@ -19,9 +19,10 @@ from evalstrata.core.config.sources import (
 from evalstrata.core.errors import InputError, suggest
 from evalstrata.core.schemas import TEXTS
 from evalstrata.files.cells import cell_text
-from evalstrata.files.json_scan import OBJECT
+from evalstrata.files.json_scan import NULL, OBJECT
 from evalstrata.files.nested import members
 from evalstrata.files.raw import column_key, find_column
+from evalstrata.files.records import KEY_COLUMN
 from evalstrata.ingest.columns import (
     Rejections,
     as_lists,
@@ -112,8 +113,9 @@ class Fields:
         self._used = used
         if name := find_column(objects, key):
             return objects[name]
-        if key == "*":
-            return inside.lists()
+        if key in ("*", KEY_COLUMN):
+            parts = inside.values if key == "*" else inside.keys
+            return inside.grouped(parts, inside.containers != NULL)
         if not re.fullmatch(r"-?[0-9]{1,9}", key):
             raise InputError(f"{outer!r} has no field {key!r}. {suggest(key, objects)}")
         starts, ends = inside.offsets[:-1], inside.offsets[1:]
@@ -138,7 +140,8 @@ class Fields:
             )
             if match and match[1]:
                 parts.append(_single(self.cell(match[1]), match[1]))
-                any_filled |= present(filled(parts[-1]))
+                # In f({arguments}), nothing is something.
+                any_filled |= present(parts[-1] if literal.endswith("(") else filled(parts[-1]))
         return only(pc.binary_join_element_wise(*parts, "", null_handling="replace"), any_filled)
 
     def _extracted(self, name: str, texts: pa.Array, pattern: str) -> pa.Array:

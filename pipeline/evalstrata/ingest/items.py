@@ -28,12 +28,20 @@ from evalstrata.ingest.columns import (
 )
 from evalstrata.ingest.fields import Fields
 from evalstrata.ingest.identity import assign_ids
-from evalstrata.ingest.keys import AmbiguousKeysError
+from evalstrata.ingest.keys import AmbiguousKeysError, letter_bits, relabelled
 from evalstrata.ingest.language import detect_languages, language_codes
-from evalstrata.ingest.lists import label_lists
+from evalstrata.ingest.lists import label_lists, lettered_options
 from evalstrata.ingest.metadata import read_dates, read_signals
-from evalstrata.ingest.options import check_options, read_options, split_prompts, without_labels
+from evalstrata.ingest.options import (
+    check_options,
+    in_order,
+    read_options,
+    split_prompts,
+    without_labels,
+)
+from evalstrata.ingest.vocabulary import named, option_columns
 
+_PROBED_ROWS = 100
 _SHEET_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!")
 
 
@@ -82,7 +90,10 @@ def make_items(
             "row": pa.array(records.rows),
             "flags": with_labels(gathered([], size), flags | _key_flags(records, fields, columns)),
         }
-        columns |= {"extra": text_map(fields.unused(), size), "question_hash": hashes.result()}
+        unused = fields.unused()
+        columns |= {"extra": text_map(unused, size), "question_hash": hashes.result()}
+    if "choices" not in mapping.fields and columns["choices"].null_count == size:
+        _check_no_options_are_lost(unused, columns)
     columns["id"] = assign_ids(pa.table(columns), records.file_names, rejections)
     items = pa.table([columns[name] for name in ITEM_SCHEMA.names], schema=ITEM_SCHEMA)
     return items, rejections.reasons
@@ -98,6 +109,8 @@ def _question(fields: Fields, mapping: ItemMapping, rejections: Rejections) -> d
         bare = ~present(choices)
         stems, options = split_prompts(prompts.filter(bare))
         prompts, choices = replaced(prompts, bare, stems), replaced(choices, bare, options)
+    if mapping.sort_options:
+        choices = in_order(choices)
     return {"prompt": prompts.fill_null(""), "context": fields.text("context"), "choices": choices}
 
 
@@ -114,7 +127,31 @@ def _answers(
     if keys and pa.types.is_string(keys[0].type):
         is_json = mask(pc.and_(wants_json, pc.starts_with(keys[0], "["))) & ~present(choices)
         scorer = pc.coalesce(scorer, only(pa.repeat("json", fields.size), is_json))
-    return read_answers(keys, others, choices, scorer, mapping.answer_is, rejections)._asdict()
+    answer_is = mapping.answer_is
+    if keys and (labels := fields.columns("option_labels")):
+        keys = [relabelled(fields.text("answer"), read_options(labels, rejections), rejections)]
+        answer_is = "letter"
+    return read_answers(keys, others, choices, scorer, answer_is, rejections)._asdict()
+
+
+def _check_no_options_are_lost(unused: dict[str, pa.Array], columns: dict[str, pa.Array]) -> None:
+    """A key such as `B` is no answer to a question whose options were left among the extras."""
+    lost = named("choices", unused)[:1] or option_columns(unused)
+    if not lost:
+        return
+    rows = np.flatnonzero(present(unused[lost[0]]))[:_PROBED_ROWS]
+    asked = zip(
+        *(columns[name].take(rows).to_pylist() for name in ("prompt", "answer")), strict=True
+    )
+    unanswerable = [
+        key and letter_bits(key) and not lettered_options(prompt) for prompt, key in asked
+    ]
+    if sum(map(bool, unanswerable)) > len(rows) / 2:
+        theirs = lost[0] if len(lost) == 1 else f"[{', '.join(lost)}]"
+        raise InputError(
+            f"its keys are letters, but its options are not mapped. Write `choices: {theirs}` "
+            "under `fields`, or `choices: null` if these are no options."
+        )
 
 
 def _with_constant(fields: Fields, name: str) -> list[pa.Array]:

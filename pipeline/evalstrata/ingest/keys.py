@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -14,17 +13,28 @@ from evalstrata.core.config.sources import AnswerIs
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.files.grid import is_blank
-from evalstrata.ingest.columns import Rejections, any_entry, entries, per_value, present, shown
+from evalstrata.ingest.columns import (
+    Rejections,
+    any_entry,
+    entries,
+    lengths,
+    per_value,
+    present,
+    replaced,
+    shown,
+    trimmed,
+)
 from evalstrata.ingest.lists import LABEL, letter_index
 
 # Per item, one bit for each option that its key picks; 0 if the key cannot be read that way.
 Picks = NDArray[np.int64]
 
 _BETWEEN = re.compile(r"[\s,;/|、&+()\[\]]+|\band\b|[和与及]")
+_MARKS = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 _MOST = len(OPTION_LETTERS)
 # A rival reading is dismissed only if it is this many times worse where the two can be told apart.
 _CLEAR_MARGIN = 10
-_MEANINGS = {
+_MEANINGS: dict[AnswerIs, str] = {
     "letter": "a letter",
     "text": "an option's text",
     "index0": "a number from 0",
@@ -48,8 +58,8 @@ def option_keys(
     if answer_is:
         picks = parts.picks(answer_is)
     else:
-        picks, answer_is = _best_picks({way: parts.picks(way) for way in get_args(AnswerIs)}, parts)
-    meaning = f" when read as {_MEANINGS[answer_is]}" if picks.any() else ""
+        picks, answer_is = _best_picks({way: parts.picks(way) for way in _MEANINGS}, parts)
+    meaning = f" when read as {_MEANINGS.get(answer_is, answer_is)}" if picks.any() else ""
     rejections.add(
         present(choices) & any_entry(parts.owners, len(keys)) & (picks == 0),
         lambda row: (
@@ -63,7 +73,7 @@ def option_keys(
 
 class _Parts:
     def __init__(self, keys: pa.Array, choices: pa.Array) -> None:
-        self.texts, self.owners, _ = entries(keys)
+        self.texts, self.owners, self._places = entries(keys)
         self.written = pc.binary_join(keys, ", ")
         self._size = len(keys)
         options, owners, places = entries(choices)
@@ -76,6 +86,8 @@ class _Parts:
 
     def picks(self, way: AnswerIs) -> Picks:
         counts = np.minimum(self._counts[self.owners], _MOST)
+        if way == "marks":
+            return self._marked()
         if way == "text":
             bits = self._by_text(self.texts, counts)
         elif way == "letter":
@@ -87,6 +99,13 @@ class _Parts:
         np.bitwise_or.at(picks, self.owners, bits)
         picks[self.owners[(bits == 0) | (bits >> counts > 0)]] = 0
         return picks
+
+    def _marked(self) -> Picks:
+        marks = np.array(per_value(self.texts, lambda t: _MARKS.get(t.lower(), -1), pa.int64()))
+        picks = np.zeros(self._size, np.int64)
+        np.bitwise_or.at(picks, self.owners, marks << np.minimum(self._places, _MOST))
+        one_each = np.bincount(self.owners, minlength=self._size) == self._counts
+        return np.where(one_each & (picks > 0), picks, 0)
 
     def _by_text(self, texts: pa.Array, counts: NDArray[np.int64]) -> Picks:
         bits = np.zeros(len(texts), np.int64)
@@ -129,6 +148,19 @@ def _best_picks(readings: dict[AnswerIs, Picks], parts: _Parts) -> tuple[Picks, 
     spelt = readings["letter"] | readings["text"]
     agreed = np.logical_and.reduce([(each == 0) | (each == spelt) for each in readings.values()])
     return np.where((picks == 0) & agreed, spelt, picks), best
+
+
+def relabelled(keys: pa.Array, labels: pa.Array, rejections: Rejections) -> pa.Array:
+    """Keys that give an option's own label, as the letter of that option's place."""
+    names, owners, places = entries(labels)
+    hit = mask(pc.equal(trimmed(names), trimmed(keys).take(owners))) & (places < _MOST)
+    hits = np.bincount(owners[hit], minlength=len(keys))
+    rejections.add(
+        present(trimmed(keys)) & (lengths(labels) > 0) & (hits != 1),
+        lambda row: f"the key {shown(keys, row)} is not the label of one option. Correct it.",
+    )
+    letters = pa.array(list(OPTION_LETTERS)).take(places[hit & (hits == 1)[owners]])
+    return replaced(keys, hits == 1, letters)
 
 
 def letter_bits(text: str) -> int:

@@ -99,6 +99,14 @@ def split_prompts(prompts: pa.Array) -> tuple[pa.Array, pa.Array]:
     return stems, options
 
 
+def in_order(choices: pa.Array) -> pa.Array:
+    """Each item's options, sorted by their text."""
+    values, owners, _ = entries(choices)
+    by = [("owner", "ascending"), ("text", "ascending")]
+    order = pc.sort_indices(pa.table({"owner": owners, "text": values}), by)
+    return as_lists(values.take(order), owners, len(choices), null=~present(choices))
+
+
 def without_labels(choices: pa.Array) -> pa.Array:
     """Drop `(A)`, `B.` and the like where every option of an item begins with its own letter."""
     values, owners, places = entries(choices)

@@ -14,22 +14,13 @@ from evalstrata.ingest.columns import Rejections
 from evalstrata.ingest.fields import FILE_COLUMN, Fields
 from evalstrata.ingest.items import Records
 from evalstrata.ingest.keys import letter_bits
-from evalstrata.ingest.lists import LABEL, lettered_options
+from evalstrata.ingest.lists import lettered_options
 from evalstrata.ingest.metadata import COUNT
-from evalstrata.ingest.survey import Sample, guess_by_values
+from evalstrata.ingest.propose_keys import propose_key, propose_options
+from evalstrata.ingest.survey import Params, Sample, guess_by_values, take
 from evalstrata.ingest.vocabulary import bare_name, named, numbered, option_columns
 
-Params = dict[str, Any]
-
-_BRACES = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
-_KEY_PATTERNS = (
-    r"####\s*(.+)",
-    r"^(?:Answer|答案)[:：](.+)$",
-    rf"(?s).*\\boxed\{{({_BRACES})\}}",
-    r"(?s).*(?:[Aa]nswer(?: is)?\s*[:：]|[Aa]nswer is|答案[是为]?[:：])\s*([^\n]+?)[.。]?\s*$",
-)
-_BEFORE_ANSWER = r"(?s)^(.+?)\n(?:Answer|答案)[:：]"
-_AFTER_ANSWER = r"(?s)\n(?:Answer|答案)[:：](.+)"
+_CHAT = r'\[\{.*"content": .*'
 _FUNCTION = r".*\b(?:def|function|fn|func)\b.*"
 _CALL = "{{{code}}}\n\nWhat does this function return when called with the arguments ({{{input}}})?"
 _SHAPES = {
@@ -63,15 +54,16 @@ def name_columns(records: Records, width: int) -> list[str]:
 
 
 def propose_fields(records: Records) -> Params:
-    """A source's `fields`, and `options_in_prompt` if it is needed."""
+    """A source's `fields`, and what else is needed to read its options."""
     sample = Sample(records.table.drop_columns(FILE_COLUMN))
     free = [path for path in sample.cells if not path.startswith(("$", "difficulty_signals"))]
     fields = _question(sample, free)
-    fields |= _key(sample, free, fields)
+    _check_one_question_each(sample, fields)
+    reading = propose_key(sample, free, fields)
     for field in _DESCRIBING:
         fitting = (c for c in named(field, free) if sample.share(c, _SHAPES.get(field, ".*")) > 0.8)
         if field not in fields and (column := next(fitting, None)):
-            fields[field] = _take(free, column)
+            fields[field] = take(free, column)
     # A column may have one of our names and hold something else.
     for field, shape in _SHAPES.items():
         if (column := find_column(free, field)) and sample.share(column, shape) == 0:
@@ -83,38 +75,44 @@ def propose_fields(records: Records) -> Params:
     fields = _id(records, free) | fields
     inline = "choices" not in fields and _has_options_in_prompt(records, fields)
     fields = {ours: theirs for ours, theirs in fields.items() if not _is_same(ours, theirs)}
-    return ({"fields": fields} if fields else {}) | ({"options_in_prompt": True} if inline else {})
+    reading |= {"options_in_prompt": True} if inline else {}
+    return ({"fields": fields} if fields else {}) | reading
+
+
+def _check_one_question_each(sample: Sample, fields: Params) -> None:
+    for field, nested in (("prompt", r'\[\{".*\}\]'), ("choices", r'\[\[".*\]\]')):
+        path = fields.get(field)
+        if isinstance(path, str) and path in sample.cells and sample.share(path, nested) == 1:
+            raise InputError(
+                f"{path!r} seems to hold several questions in each record. Write one record for "
+                "each question."
+            )
 
 
 def _is_same(ours: str, theirs: Any) -> bool:
     return isinstance(theirs, str) and column_key(theirs) == column_key(ours)
 
 
-def _take(free: list[str], *columns: str) -> Any:
-    free[:] = [path for path in free if path not in columns]
-    return columns[0] if len(columns) == 1 else list(columns)
-
-
 def _question(sample: Sample, free: list[str]) -> Params:
-    if not (prompts := named("prompt", free)):
+    prompts = named("prompt", free)
+    if not prompts and len(parts := numbered("prompt", free)) > 1:
+        return {"prompt": {"template": "\n".join(f"{{{part}}}" for part in take(free, *parts))}}
+    if not prompts:
         return _unnamed_question(sample, free)
-    prompt = _take(free, prompts[0])
+    prompt = take(free, prompts[0])
     fields: Params = {"prompt": _text_inside(sample, prompt)}
-    _take(free, fields["prompt"])
+    take(free, fields["prompt"])
+    if sample.share(prompt, _CHAT) == 1:
+        return fields | _chat(sample, prompt)
     inputs = [name for name in prompts if bare_name(name) in ("input", "inputs", "输入")]
     # A column named `code` may hold no more than a serial number.
     code = [name for name in named("code", free) if sample.share(name, r".*[(=\n].*") > 0.8]
     if code and prompt in inputs and sample.share(code[0], _FUNCTION) > 0.8:
-        fields["prompt"] = {"template": _CALL.format(code=_take(free, code[0]), input=prompt)}
+        fields["prompt"] = {"template": _CALL.format(code=take(free, code[0]), input=prompt)}
     elif not named("context", free) and (about := [c for c in inputs if c in free] or code):
         # A question is not whole without the input or code that it is about.
-        fields["context"] = _take(free, about[0])
-    options = option_columns(free)
-    if lists := named("choices", free):
-        fields["choices"] = _options_inside(sample, _take(free, lists[0]))
-    elif options and (named("answer", free) or not numbered("answer", options)):
-        fields["choices"] = _take(free, *options)
-    return fields
+        fields["context"] = take(free, about[0])
+    return fields | propose_options(sample, free)
 
 
 def _unnamed_question(sample: Sample, free: list[str]) -> Params:
@@ -126,79 +124,24 @@ def _unnamed_question(sample: Sample, free: list[str]) -> Params:
     guess = guess_by_values(sample, columns)
     if keys or options:
         guess = {"prompt": guess["prompt"], "choices": options or named("choices", free)[:1]}
-    return {field: _take(free, *found) for field, found in guess.items() if found}
+    return {field: take(free, *found) for field, found in guess.items() if found}
 
 
 def _text_inside(sample: Sample, path: str) -> str | list[str]:
     if inner := sample.objects.get(path):
         return next(iter(named("prompt", inner)), inner)
-    if sample.share(path, r'\[\{.*"content": .*') == 1:
-        answered = sample.share(path, r'.*"role": "assistant".*') == 1
-        return f"{path}.{-2 if answered else -1}.content"
     return f"{path}.0" if sample.share(path, r'\[".*"\]') == 1 else path
 
 
-def _options_inside(sample: Sample, path: str) -> str | Params:
-    if f"{path}.text" in sample.cells:
-        return f"{path}.text"
-    # Not commas, which options often hold.
-    for mark in ("||", "|", ";", "；"):
-        if sample.share(path, rf"(?![\[{{]|{LABEL})[^\n]*{re.escape(mark)}[^\n]*") > 0.8:
-            return {"from": path, "split": mark}
-    return f"{path}.*.text" if sample.share(path, r'\[\{.*"text": .*') == 1 else path
-
-
-def _key(sample: Sample, free: list[str], fields: Params) -> Params:
-    if "answer" in fields:
-        return {}
-    columns = [
-        next((inner for inner in (f"{path}.value", f"{path}.text") if inner in sample.cells), path)
-        for path in named("answer", free)
-    ]
-    if not columns:
-        if several := numbered("answer", free):
-            return {"answer": _take(free, *several)}
-        return _key_elsewhere(sample, free, fields)
-    most = max(map(sample.filled, columns))
-    chosen = [next(path for path in columns if sample.filled(path) >= most / 2)]
-    # Some files keep the key of one kind of item in one field, and of another kind in another.
-    for other in columns:
-        if not any(
-            any(map(all, zip(sample.cells[other], sample.cells[c], strict=True))) for c in chosen
-        ):
-            chosen.append(other)
-    if len(chosen) == 1 and (pattern := _key_pattern(sample, chosen[0])):
-        column = _take(free, chosen[0])
-        worked = sample.length(column) > 40 and not named("solution", free)
-        return {"answer": {"from": column, "pattern": pattern}} | (
-            {"solution": column} if worked else {}
-        )
-    return {"answer": _take(free, *chosen)}
-
-
-def _key_elsewhere(sample: Sample, free: list[str], fields: Params) -> Params:
-    for column in named("solution", free):
-        if pattern := _key_pattern(sample, column):
-            return {"answer": {"from": column, "pattern": pattern}, "solution": _take(free, column)}
-        if sample.length(column) <= 20:
-            return {"answer": _take(free, column)}
-    text = fields["prompt"]
-    is_column = isinstance(text, str) and text in sample.cells
-    if is_column and sample.share(text, rf"{_BEFORE_ANSWER}\s*\S.*") > 0.9:
-        return {
-            "prompt": {"from": text, "pattern": _BEFORE_ANSWER},
-            "answer": {"from": text, "pattern": _key_pattern(sample, text) or _AFTER_ANSWER},
-        }
-    letters = [path for path in free if "choices" in fields and sample.holds_letters(path)]
-    return {"answer": _take(free, letters[0])} if letters else {}
-
-
-def _key_pattern(sample: Sample, column: str) -> str | None:
-    values = sample.values(column)
-    for pattern in _KEY_PATTERNS:
-        if sum(bool(re.search(pattern, value[-2000:])) for value in values) >= 0.9 * len(values):
-            return pattern
-    return None
+def _chat(sample: Sample, path: str) -> Params:
+    """The last question of a chat, a system message before it, and the reply after it."""
+    answered = sample.share(path, r'.*"role": "assistant"(?!.*"role": "user").*') == 1
+    fields = {"prompt": f"{path}.{-2 if answered else -1}.content"}
+    if sample.share(path, r'\[\{(?:(?!"role": ).)*"role": "system".*') == 1:
+        fields["context"] = f"{path}.0.content"
+    if answered and not named("answer", sample.cells):
+        fields["answer"] = f"{path}.-1.content"
+    return fields
 
 
 def _id(records: Records, free: list[str]) -> Params:

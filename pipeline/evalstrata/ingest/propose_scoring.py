@@ -3,7 +3,6 @@
 import ast
 import warnings
 from statistics import median
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,9 +11,7 @@ from evalstrata.core.config.sources import ItemMapping
 from evalstrata.ingest.columns import Rejections
 from evalstrata.ingest.fields import Fields
 from evalstrata.ingest.items import Records, make_items
-from evalstrata.ingest.survey import Sample
-
-Params = dict[str, Any]
+from evalstrata.ingest.survey import Params, Sample
 
 # About six English words or ten Chinese characters. No reply matches a sentence exactly.
 _SENTENCE_BYTES = 32
@@ -29,7 +26,11 @@ def propose_scoring(records: Records, params: Params) -> Params:
     items, _ = make_items(records, mapping, "trial")
     proposal: Params = {}
     # Stating it keeps a later edit of the file from changing how all its numbers are read.
-    if not mapping.answer_is and items["choices"].null_count == 0:
+    if (
+        not mapping.answer_is
+        and "option_labels" not in fields.names
+        and items["choices"].null_count == 0
+    ):
         keys = pc.drop_null(fields.columns("answer")[0])
         if pa.types.is_string(keys.type) and pc.all(pc.utf8_is_digit(keys)).as_py():
             proposal["answer_is"] = _number_reading(records, mapping, items)

@@ -18,6 +18,8 @@ from evalstrata.files.tables import DELIMITED, SHEETS, RawTable, read_table
 from evalstrata.ingest.keys import letter_bits
 from evalstrata.ingest.vocabulary import NAMES, named
 
+Params = dict[str, Any]
+
 _SAMPLE_ROWS = 2_000
 _EXPECT = [name for field in ("prompt", "answer") for name in NAMES[field] if name != "q"]
 # A question, a sentence, a number or a formula is no column's name.
@@ -78,6 +80,12 @@ class Sample:
     def holds_letters(self, path: str, options: int = 10) -> bool:
         letters = [0 < letter_bits(value) < 1 << options for value in self.values(path)]
         return sum(letters) >= 0.8 * len(letters)
+
+
+def take(free: list[str], *columns: str) -> Any:
+    """Strike columns from those still `free`, and name them as params do."""
+    free[:] = [path for path in free if path not in columns]
+    return columns[0] if len(columns) == 1 else list(columns)
 
 
 def find_tables(path: Path, encoding: str) -> Iterator[Found]:

@@ -10,16 +10,17 @@ _NAMES = {
         idx index key 编号 题号 题目编号 试题编号 题目id 序号""",
     "prompt": """prompt question questions problem question_text problem_statement query
         instruction stem 题目 题干 问题 试题 题面 提问 题目内容 试题内容 题目描述 问题描述 指令
-        input inputs goal ctx sentence turns messages text q 输入 内容""",
-    "context": """context passage article paragraph story body document background
+        hypothesis input inputs goal ctx sentence turns messages text q 输入 内容""",
+    "context": """context passage article paragraph story body document background premise
         材料 阅读材料 文章 背景 上下文 原文""",
     "code": "code function program source_code 代码",
     "choices": "choices options answer_choices endings candidates 选项 备选项 候选项 备选答案",
     "answer": """answer answers final_answer answer_key correct_answer gold golden gold_answer
         golden_answer ground_truth target targets best_answer reference_answer expected_answer
         expected_output expected ideal 答案 正确答案 标准答案 参考答案 正确选项 最佳答案 label
-        gold_label answer_index answer_idx correct_option reference output outputs correct_answers
-        输出""",
+        gold_label answer_index answer_idx correct_option cop reference output outputs
+        correct_answers 输出""",
+    "wrong_options": """incorrect_answer wrong_answer distractor 错误答案 错误选项 干扰项""",
     "also_accepted": """also_accepted accepted_answers correct_answers aliases answer_aliases
         alternative_answers 其他答案 可接受答案""",
     "solution": """solution worked_solution rationale explanation reasoning
@@ -47,7 +48,7 @@ NAMES = {field: [column_key(name) for name in names.split()] for field, names in
 
 # As in 答案（必填） or *Question.
 _REMARK = re.compile(r"\(.*\)|\[.*\]|【.*】|[*:]")
-_OPTION = re.compile(r"(option|choice|ending|answer|op|选项|备选项?)?([a-z]|\d{1,2})(选项|项)?")
+_OPTION = re.compile(r"(option|choice|ending|answer|op|sol|选项|备选项?)?([a-z]|\d{1,2})(选项|项)?")
 
 
 def bare_name(column: str) -> str:

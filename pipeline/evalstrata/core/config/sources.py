@@ -22,11 +22,11 @@ NAMED_SIGNALS = ("reasoning_steps", "hard_constraints", "distractor_count", "out
 ITEM_FIELDS = (
     *("id", "prompt", "context", "choices", "answer", "also_accepted", "solution", "task_type"),
     *("skills", "domain", "language", "tags", "scorer", "split", "valid_until", "reviewed_on"),
-    *("license", SIGNALS, *NAMED_SIGNALS),
+    *("option_labels", "license", SIGNALS, *NAMED_SIGNALS),
 )
 PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
-AnswerIs = Literal["letter", "text", "index0", "index1"]
+AnswerIs = Literal["letter", "text", "index0", "index1", "marks"]
 
 
 def _item_field(name: str) -> str:
@@ -46,8 +46,9 @@ class FieldRule(Section):
 
     columns: tuple[str, ...] = Field((), alias="from")
     """Their field: a name, a path such as `meta.topic`, `turns.0` or `options.*.text`,
-    `$file` (the file's name) or `$key` (the keys above a nested record). Of several, a list field
-    takes all, and any other the first that is filled."""
+    `$file` (the file's name) or `$key` (the keys above a nested record; `scores.$key` lists those
+    of an object). Of several, a list field takes all,
+    and any other the first that is filled."""
     template: str | None = None
     """Text with `{their field}` in it, in place of `from`. Write `{{` for a brace."""
     pattern: str | None = None
@@ -109,9 +110,19 @@ class ItemMapping(Section):
     )
     """Constants for the whole source. For a field that is also in `fields`, they fill its gaps."""
     answer_is: AnswerIs | None = None
-    """How a key names an option. Needed only where the file could be read in two ways."""
+    """How a key names an option. Needed only where the file could be read in two ways, and for
+    `marks`: a list with 1 for each right option and 0 for each wrong one."""
+    sort_options: bool = False
+    """Put options in alphabetical order, for a source that keeps the right one in a column of its
+    own. The key must then be an option's text."""
     options_in_prompt: bool = False
     """Move lettered options from the end of the prompt into `choices`."""
+
+    @model_validator(mode="after")
+    def _sorting_needs_texts(self) -> Self:
+        if self.sort_options and self.answer_is != "text":
+            raise ValueError("sort_options moves the options, so it needs `answer_is: text`")
+        return self
 
     @field_validator("set", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Compiled loops that compare items: MinHash, exact Jaccard and small edits."""
+"""Compiled loops that compare items: MinHash and exact Jaccard."""
 
 from typing import Any
 
@@ -7,8 +7,6 @@ from numba import int64, uint8, uint32, uint64
 from evalstrata.text.kernels import Array, helper, kernel
 
 PERMUTATIONS = 128
-# An edit may replace two words or four CJK characters, and two equal tokens end it.
-_LONGEST_EDIT = 4
 
 
 @kernel
@@ -131,52 +129,3 @@ def link(
                     similar = similar and _jaccard(sets, left, right, step == 1, table) >= threshold
                 if similar:
                     parents[max(one, other)] = min(one, other)
-
-
-@helper
-def _edit(words: Any, a: int, a_end: int, b: int, b_end: int) -> tuple[int, int]:
-    """The fewest tokens to skip on each side until they agree again; (0, 0) if none will do."""
-    hashes, costs, _ = words
-    for total in range(1, 2 * _LONGEST_EDIT + 1):
-        for skip in range(max(0, total - _LONGEST_EDIT), min(total, _LONGEST_EDIT) + 1):
-            x, y = a + skip, b + total - skip
-            if x + 1 >= a_end or y + 1 >= b_end:
-                continue
-            if hashes[x] == hashes[y] and hashes[x + 1] == hashes[y + 1]:
-                removed = added = 0
-                for at in range(a, x):
-                    removed += costs[at]
-                for at in range(b, y):
-                    added += costs[at]
-                if max(removed, added) <= _LONGEST_EDIT:
-                    return skip, total - skip
-    return 0, 0
-
-
-@kernel
-def lightly_edited(words: Any, left: Array, right: Array, edited: Array, verdicts: Array) -> None:
-    """Whether each pair differs only by short edits of cheap words, none of which has moved.
-
-    `edited` is working space: its two rows limit the words taken out and put in.
-    """
-    hashes, _, bounds = words
-    for pair in range(len(left)):
-        a, a_end = bounds[left[pair]], bounds[left[pair] + 1]
-        b, b_end = bounds[right[pair]], bounds[right[pair] + 1]
-        taken = put = 0
-        while a < a_end and b < b_end:
-            if hashes[a] == hashes[b]:
-                a, b = a + 1, b + 1
-                continue
-            removed, added = _edit(words, a, a_end, b, b_end)
-            if removed + added == 0 or max(taken + removed, put + added) > edited.shape[1]:
-                break
-            for at in range(removed):
-                edited[0, taken + at] = hashes[a + at]
-            for at in range(added):
-                edited[1, put + at] = hashes[b + at]
-            a, b, taken, put = a + removed, b + added, taken + removed, put + added
-        verdicts[pair] = a == a_end and b == b_end
-        for one in range(taken):
-            for other in range(put):
-                verdicts[pair] &= edited[0, one] != edited[1, other]

@@ -22,11 +22,12 @@ class Fingerprints(NamedTuple):
 
     wording: Hashes
     content: Hashes
+    numbers: Hashes
     passage: Hashes
     shingles: Shingles
 
     def take(self, rows: Rows) -> "Fingerprints":
-        hashes = (self.wording[rows], self.content[rows], self.passage[rows])
+        hashes = (self.wording[rows], self.content[rows], self.numbers[rows], self.passage[rows])
         return Fingerprints(*hashes, self.shingles.take(rows))
 
 
@@ -62,15 +63,15 @@ def fingerprint(items: pa.Table) -> Fingerprints:
     ends = np.cumsum(np.concatenate(lengths))
     starts = ends - np.concatenate(lengths)
     shingles = Shingles(np.concatenate(values), np.concatenate(own), starts, ends)
-    wording, content, passage = np.concatenate(prints).T.copy()
-    return Fingerprints(wording, content, passage, shingles)
+    wording, content, numbers, passage = np.concatenate(prints).T.copy()
+    return Fingerprints(wording, content, numbers, passage, shingles)
 
 
 def _read(items: pa.Table, tokenizer: Tokenizer) -> tuple[Any, ...]:
     texts, parts = _texts_by_item(items)
     tokens = tokenizer(*utf8(texts))
     room = np.count_nonzero(tokens.kinds != reading.MARK) + len(texts) - len(items)
-    prints, ends = np.empty((len(items), 3), np.uint64), np.empty(len(items), np.int64)
+    prints, ends = np.empty((len(items), 4), np.uint64), np.empty(len(items), np.int64)
     values, own = np.empty(room, np.uint32), np.empty(room, bool)
     reading.summarise(tokens, token_roles(tokens), parts, prints, values, own, ends)
     return prints, values, own, np.diff(ends, prepend=0)

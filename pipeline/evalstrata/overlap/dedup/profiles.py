@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from evalstrata.core.columns import Mask, mask, whole
 from evalstrata.overlap.dedup import reading
+from evalstrata.overlap.dedup.edits import Words, weighed_words
 from evalstrata.overlap.dedup.fingerprints import list_entries, stems, token_roles
 from evalstrata.overlap.dedup.groups import Hashes, Rows, combined, first_alike, group_sizes, summed
 from evalstrata.overlap.dedup.reading import CAPITALS, IS_CODE, IS_ONE_CASE, MARKS, TEXT, VERBATIM
@@ -27,14 +28,6 @@ _LABEL = (
     r"true|false|(in)?valid|(in)?correct|positive|negative|neutral|unknown"
     r"|none|entailment|contradiction|是|否|不是|对|错|正确|错误|正面|负面|中性)(\W+|$))+$"
 )
-
-
-class Words(NamedTuple):
-    """The stems' tokens without fillers, and what it costs to edit each."""
-
-    hashes: Hashes
-    costs: NDArray[np.uint8]
-    bounds: Rows
 
 
 class Profiles(NamedTuple):
@@ -136,11 +129,9 @@ def _read(texts: pa.Array) -> Hashes:
 def _read_stems(texts: pa.Array) -> tuple[Hashes, Words]:
     def read(tokens: Tokens) -> tuple[Any, ...]:
         prints, roles = _scrutinise(tokens)
-        kept = np.flatnonzero((tokens.kinds != reading.MARK) & (roles & reading.FILLER == 0))
-        costs = np.where(tokens.kinds[kept] == reading.CJK, np.uint8(1), np.uint8(2))
-        costs[roles[kept] & reading.FIXED != 0] = 255
-        return prints, tokens.hashes[kept], costs, np.diff(np.searchsorted(kept, tokens.bounds))
+        *columns, bounds = weighed_words(tokens, roles)
+        return prints, *columns, np.diff(bounds)
 
     batches = map_tokens(read, texts, marks=True)
-    prints, hashes, costs, lengths = map(np.concatenate, zip(*batches, strict=True))
-    return prints.T, Words(hashes, costs, np.concatenate([[0], np.cumsum(lengths)]))
+    prints, hashes, weights, spellings, lengths = map(np.concatenate, zip(*batches, strict=True))
+    return prints.T, Words(hashes, weights, spellings, np.concatenate([[0], np.cumsum(lengths)]))

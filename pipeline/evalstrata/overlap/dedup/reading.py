@@ -10,22 +10,18 @@ from numba import int64, uint64
 from evalstrata.text.kernels import Array, helper, kernel
 
 WORD, CJK, NUMBER, SIGN, MARK = range(5)
-# A token's roles. The lexicon gives the first seven, and its place in the text the rest.
-FILLER, DECISIVE, ASKING, INSTRUCTING, LITERAL, COMMON, STARTS_PAIR = (1 << n for n in range(7))
-OPENS, IN_INSTRUCTION, FIXED = (1 << n for n in range(7, 10))
+# A token's roles. The lexicon gives all but the last two, which come from its place in the text.
+FILLER, GRAMMAR, CONTRASTING, DECISIVE, ASKING, INSTRUCTING = (1 << n for n in range(6))
+LITERAL, COMMON, STARTS_PAIR, OPENS, IN_INSTRUCTION = (1 << n for n in range(6, 11))
 SLOTS = 1 << 14
 # Columns of `summarise`, then of `scrutinise`.
-WORDING, CONTENT, PASSAGE = range(3)
+WORDING, CONTENT, NUMBERS, PASSAGE = range(4)
 TEXT, MARKS, CAPITALS, VERBATIM, IS_CODE, IS_ONE_CASE = range(6)
 
 # Text is an instruction where one token in this many is a word of instructions.
 _INSTRUCTION_DENSITY = 14
 _PASSAGE_DENSITY = 25
 _SHORTEST_PASSAGE = 30
-# In a sentence this short, such as "The animal is a cat.", no word is idle.
-_TERSE = 7
-# Words that start like this may be opposites: unlikely, invalid, nonzero, disagree.
-_NEGATING = tuple(ord(a) << 8 | ord(b) for a, b in ("un", "in", "im", "ir", "il", "no", "di"))
 _PRIME = uint64(0x9E3779B97F4A7C15)
 _NONE = uint64(0)
 
@@ -36,7 +32,7 @@ def _hash(mark: str) -> int:
     return uint64(state ^ state >> 32)
 
 
-_POINT, _QUERY, _BANG, _COLON, _COMMA = map(_hash, ".?!:,")
+_POINT, QUERY, _BANG, _COLON, COMMA = map(_hash, ".?!:,")
 _APOSTROPHE, _QUOTE, _BACKTICK, _BLANK, _EQUALS = map(_hash, "'\"`_=")
 
 
@@ -94,7 +90,7 @@ def annotate(tokens: Any, keys: Array, values: Array, roles: Array) -> None:
             token = hashes[at]
             if kinds[at] == MARK:
                 roles[at] = 0
-                if token in (_POINT, _QUERY, _BANG, _COLON):
+                if token in (_POINT, QUERY, _BANG, _COLON):
                     opens = OPENS
                 continue
             role = _look_up(token, keys, values)
@@ -120,13 +116,14 @@ def summarise(
     """Fingerprint and shingle items whose texts, from `parts[i]`, are context, prompt, options.
 
     WORDING covers every token, and CONTENT all but fillers; the order of options counts in neither.
+    NUMBERS covers the numbers outside options and instructions, and is 0 for none.
     PASSAGE covers the context, or else a long prompt up to its last sentence, and is 0 for none.
     `own` is false for the shingles of an instruction.
     """
     hashes, _, _, kinds, bounds, _ = tokens
     count = uint64(0)
     for item in range(len(parts) - 1):
-        prints[item, WORDING] = prints[item, CONTENT] = prints[item, PASSAGE] = 0
+        prints[item, WORDING] = prints[item, CONTENT] = prints[item, PASSAGE] = numbers = _NONE
         prompt = bounds[parts[item] + 1]
         has_context = prompt > bounds[parts[item]]
         for part in range(parts[item] + 1, parts[item + 1]):
@@ -144,6 +141,8 @@ def summarise(
                 token, role = hashes[at], roles[at]
                 wording = _mix(wording, token)
                 content = content if role & FILLER else _mix(content, token)
+                if is_stem and kinds[at] == NUMBER and not role & IN_INSTRUCTION:
+                    numbers = _mix(numbers, token)
                 shingles[count] = _mix(previous, token) >> uint64(32)
                 own[count] = not (is_stem and role & IN_INSTRUCTION)
                 count += uint64(1)
@@ -156,7 +155,7 @@ def summarise(
             count += uint64(1)
             prints[item, WORDING] += _mix(wording, _NONE)
             prints[item, CONTENT] += _mix(content, _NONE)
-        ends[item] = count
+        prints[item, NUMBERS], ends[item] = numbers, count
 
 
 @helper
@@ -174,21 +173,6 @@ def _capitals(data: Array, start: int, end: int) -> tuple[int, int, int]:
     return pattern, length, raw
 
 
-@helper
-def _fix_questions(hashes: Array, kinds: Array, roles: Array, first: int, last: int) -> None:
-    """Flag as FIXED the last sentence, and each that asks or is terse. A Chinese comma ends one."""
-    end, asks = last, True
-    for at in range(last - 1, first - 1, -1):
-        asks |= roles[at] & ASKING != 0 or hashes[at] == _QUERY
-        clause = at > first + 1 and kinds[at - 2] == CJK and hashes[at - 1] == _COMMA
-        if clause or roles[at] & OPENS:
-            terse = end - at <= _TERSE and kinds[at] != CJK
-            for each in range(at, end):
-                roles[each] |= FIXED * (asks or terse)
-            # Instructions at the end leave the question still to come.
-            end, asks = at, asks and roles[at] & IN_INSTRUCTION != 0
-
-
 @kernel
 def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
     """Fingerprint what tokens leave out of each text, and flag the tokens that may not change.
@@ -200,7 +184,6 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
     hashes, starts, ends, kinds, bounds, data = tokens
     for text in range(len(bounds) - 1):
         first, last = bounds[text], bounds[text + 1]
-        _fix_questions(hashes, kinds, roles, first, last)
         wording = marks = capitals = verbatim = previous = quote = _NONE
         words = lower = upper = 0
         code = equals = has_quote = False
@@ -215,7 +198,7 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
             if kind == MARK:
                 apostrophe, blank = token == _APOSTROPHE, token == _BLANK
                 code |= token == _BACKTICK or (blank and on_word and goes_on)
-                if at + 1 < last or token not in (_POINT, _QUERY):
+                if at + 1 < last or token not in (_POINT, QUERY):
                     verbatim = _mix(verbatim, token)
                 if token == quote and not (apostrophe and goes_on):
                     quote = _NONE
@@ -242,16 +225,17 @@ def scrutinise(tokens: Any, roles: Array, prints: Array) -> None:
                 equals |= token == _EQUALS
             elif kind == WORD:
                 words += length > 2
-                if length > 5 and data[start] << 8 | data[start + 1] in _NEGATING:
-                    role |= DECISIVE
                 upper += pattern != 0
                 lower += pattern != (1 << min(length, 62)) - 1
                 ordinary = role & COMMON or (role & OPENS and role & FILLER)
                 if pattern > 1 or (pattern and (quote or (length <= 2 and not ordinary))):
                     capitals = _mix(capitals + previous, token + uint64(pattern))
             code |= role & LITERAL != 0
-            if quote or after_symbol or pattern or role & DECISIVE:
-                roles[at] |= FIXED
+            if quote or after_symbol or pattern > 1 or (pattern and not role & OPENS):
+                roles[at] |= DECISIVE
+            elif pattern and not role & GRAMMAR:
+                # It may be a name, or merely first in its sentence.
+                roles[at] |= CONTRASTING
             if quote and role & FILLER:
                 marks = _mix(marks + previous, token)
             if not role & FILLER:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evalstrata.core.columns import Mask
-from evalstrata.overlap.dedup.comparing import lightly_edited
+from evalstrata.overlap.dedup.edits import lightly_edited
 from evalstrata.overlap.dedup.fingerprints import Fingerprints
 from evalstrata.overlap.dedup.groups import Rows, combined, first_alike, leaders, pairs_within
 from evalstrata.overlap.dedup.minhash import jaccard
@@ -31,12 +31,12 @@ class Repeats(NamedTuple):
         return cls(np.full(size, KEPT, np.int8), np.full(size, -1), np.zeros(size))
 
 
-def find_repeats(items: pa.Table, prints: Fingerprints, similar: Rows, threshold: float) -> Repeats:
-    """Judge items that are ordered best first. `similar` labels groups of similar items."""
+def find_repeats(items: pa.Table, prints: Fingerprints, groups: Rows, threshold: float) -> Repeats:
+    """Judge items that are ordered best first. Each row of `groups` labels likely repeats."""
     profiles = profile(items)
     traits = (prints.wording, profiles.form, profiles.capitals)
     copy_of = first_alike(combined(*traits, profiles.key, profiles.signals))
-    left, right = _candidates(leaders(copy_of), prints, profiles, similar)
+    left, right = _candidates(leaders(copy_of), prints, profiles, groups)
     similarity = jaccard(prints.shingles, left, right)
     alike = (similarity >= threshold) & (profiles.form[left] == profiles.form[right])
     alike &= (profiles.capitals[left] == profiles.capitals[right]) | (
@@ -59,14 +59,15 @@ def find_repeats(items: pa.Table, prints: Fingerprints, similar: Rows, threshold
 
 
 def _candidates(
-    rows: Rows, prints: Fingerprints, profiles: Profiles, similar: Rows
+    rows: Rows, prints: Fingerprints, profiles: Profiles, groups: Rows
 ) -> tuple[Rows, Rows]:
-    """Pairs, the better row first, that share their content, or their group and key."""
-    size = len(similar)
+    """Pairs, the better row first, that share their content, or a group and a telling key."""
+    size, keyed = len(profiles.key), rows[profiles.telling_key[rows]]
+    kinds = [(rows, prints.content), *((keyed, combined(each, profiles.key)) for each in groups)]
     pairs = []
-    for traits in ((prints.content,), (similar, profiles.key)):
-        left, right = pairs_within(combined(*traits, profiles.form)[rows], _RIVALS)
-        pairs.append(rows[left] * size + rows[right])
+    for among, trait in kinds:
+        left, right = pairs_within(combined(trait, profiles.form)[among], _RIVALS)
+        pairs.append(among[left] * size + among[right])
     return np.divmod(np.unique(np.concatenate(pairs)), size)
 
 

@@ -12,7 +12,14 @@ from evalstrata.core.config.dedup import DedupConfig
 from evalstrata.overlap.dedup import minhash
 from evalstrata.overlap.dedup.families import look_alikes, passages, widen
 from evalstrata.overlap.dedup.fingerprints import Fingerprints, fingerprint
-from evalstrata.overlap.dedup.groups import Rows, first_alike, group_sizes, leaders, merged
+from evalstrata.overlap.dedup.groups import (
+    Rows,
+    combined,
+    first_alike,
+    group_sizes,
+    leaders,
+    merged,
+)
 from evalstrata.overlap.dedup.repeats import DUPLICATE, STATUSES, Repeats, find_repeats
 from evalstrata.overlap.dedup.rephrasings import rephrasings
 
@@ -73,8 +80,10 @@ def _deduplicate(items: pa.Table, config: DedupConfig, published: Collection[str
     groups, templated = look_alikes(shingles, config)
     similar, content = for_all(groups), first_alike(prints.content)
     ranking = _ranking(items, config, published)
-    suspect = (group_sizes(similar) > 1) | (group_sizes(content) > 1)
-    found = _judge(items, prints, similar, ranking[suspect[ranking]], config.threshold)
+    twins = _template_twins(items, prints, distinct[templated])[wording]
+    suspect = (group_sizes(similar) > 1) | (group_sizes(content) > 1) | (group_sizes(twins) > 1)
+    rows = ranking[suspect[ranking]]
+    found = _judge(items, prints, np.stack([similar, twins]), rows, config.threshold)
 
     matched = np.flatnonzero(found.match >= 0)
     families = merged(content, matched, found.match[matched])
@@ -95,6 +104,17 @@ def _deduplicate(items: pa.Table, config: DedupConfig, published: Collection[str
     return Deduplicated(_verdicts(whole(items["id"]), found, families, ranking), counts)
 
 
+def _template_twins(items: pa.Table, prints: Fingerprints, rows: Rows) -> Rows:
+    """Label the `rows` that share numbers and key. In a template, likeness alone says nothing."""
+    rows = rows[prints.numbers[rows] != 0]
+    # Shuffling options changes a key's letter.
+    keys = pc.if_else(items["choices"].is_null(), items["answer"], "").take(rows)
+    codes = whole(keys).fill_null("").dictionary_encode().indices.to_numpy()
+    labels = np.arange(len(items))
+    labels[rows] = rows[first_alike(combined(prints.numbers[rows], codes))]
+    return labels
+
+
 def _ranking(items: pa.Table, config: DedupConfig, published: Collection[str]) -> Rows:
     """The rows, which are in order of id, from the best survivor to the worst."""
     priority = pc.index_in(items["source"], pa.array(config.priority, pa.string()))
@@ -103,12 +123,12 @@ def _ranking(items: pa.Table, config: DedupConfig, published: Collection[str]) -
 
 
 def _judge(
-    items: pa.Table, prints: Fingerprints, similar: Rows, rows: Rows, threshold: float
+    items: pa.Table, prints: Fingerprints, groups: Rows, rows: Rows, threshold: float
 ) -> Repeats:
     """Judge `rows`, and keep all others."""
     found = Repeats.none(len(items))
     if len(rows):
-        judged = find_repeats(items.take(rows), prints.take(rows), similar[rows], threshold)
+        judged = find_repeats(items.take(rows), prints.take(rows), groups[:, rows], threshold)
         found.status[rows], found.similarity[rows] = judged.status, judged.similarity
         found.match[rows] = np.where(judged.match >= 0, rows[judged.match], -1)
     return found
