@@ -55,7 +55,8 @@ def check_round_trip(workspace, server, replies, logs):
         assert (request["temperature"], request["max_tokens"]) == (0, 12)
     rows = imported(workspace, logs)
     assert {name: (row["outcome"], row["imported"]) for name, row in rows.items()} == {
-        name: (outcome, outcome == "correct") for name, (*_, outcome) in replies.items()
+        name: (outcome, outcome.replace("unparsed", "wrong"))
+        for name, (*_, outcome) in replies.items()
     }
 
 
@@ -76,12 +77,22 @@ def test_inspect(drafted, harness, server, replies, tmp_path):
 
 
 def test_lighteval_0_10(drafted, harness, replies, tmp_path):
-    task = [f"custom|{TASK}|0|0", "--custom-tasks", "tasks/lighteval_task.py"]
+    task = [f"custom|{TASK}|0|0", "--custom-tasks", "lighteval_task"]
     output = ["--save-details", "--output-dir", "logs"]
-    harness("lighteval", "accelerate", MODEL, *task, *output, venv=".venv-lighteval-0.10")
+    harness(
+        "lighteval",
+        "accelerate",
+        MODEL,
+        *task,
+        *output,
+        venv=".venv-lighteval-0.10",
+        PYTHONPATH="tasks",
+    )
     rows = imported(drafted, tmp_path / "logs")
     assert rows.keys() == replies.keys()
-    assert all(row["imported"] == (row["outcome"] == "correct") for row in rows.values())
+    assert all(
+        row["imported"] == row["outcome"].replace("unparsed", "wrong") for row in rows.values()
+    )
 
 
 LIGHTEVAL_CLASSES = """

@@ -2,8 +2,12 @@
 
 import json
 import os
+import random
 import re
 import shutil
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -100,3 +104,29 @@ def test_a_clone_elsewhere_gives_the_same_digest(built, tmp_path):
     env = os.environ | {"LC_ALL": "C", "TZ": "Pacific/Kiritimati", "PYTHONHASHSEED": "4242"}
     run("dvc", "repro", cwd=clone, env=env)
     assert Workspace(clone).manifest("freeze")["digest"] == built.manifest("freeze")["digest"]
+
+
+def inputs(workspace):
+    return {path: path.read_bytes() for path in workspace.root.glob("data/sources/*.jsonl")}
+
+
+@pytest.mark.parametrize("stage", random.Random(0).sample(sorted(STAGES), 2))
+def test_a_killed_build_finishes_when_run_again(built, stage):
+    before = inputs(built), built.manifest("freeze")
+    with subprocess.Popen(
+        ["dvc", "repro", "--force"], cwd=built.root, stdout=subprocess.PIPE, start_new_session=True
+    ) as build:
+        next(line for line in build.stdout if f"evalstrata stage {stage}".encode() in line)
+        time.sleep(0.3)
+        os.killpg(build.pid, signal.SIGKILL)
+    built.repro()
+    assert (inputs(built), built.manifest("freeze")) == before
+    assert is_clean(built)
+
+
+def test_a_full_disk_is_named_and_leaves_no_half_written_table(built):
+    before = built.rows("ingest")
+    done = built.run("sh", "-c", "ulimit -f 2; exec evalstrata stage ingest", ok=False)
+    assert "File too large" in done.stderr
+    assert built.rows("ingest") == before
+    assert not list(built.root.glob("data/**/*.partial"))

@@ -50,7 +50,7 @@ def export(
         f"  lm_eval --include_path {folder} --tasks {task} --apply_chat_template "
         "--log_samples -o logs\n"
         f"  inspect eval {folder}/inspect_task.py\n"
-        f"  lighteval accelerate MODEL {task} --custom-tasks {folder}/lighteval_task.py "
+        f"  PYTHONPATH={folder} lighteval accelerate MODEL {task} --custom-tasks lighteval_task "
         "--save-details"
     )
 

@@ -24,7 +24,7 @@ def release_rule() -> Scorer:
     return score
 
 
-@task(name=export["TASK"]["task"])
+@task
 def exported_task() -> Task:
     system = export["TASK"]["protocol"]["system"]
     # As messages, since Inspect's own system_message() would expand braces.
@@ -41,4 +41,5 @@ def exported_task() -> Task:
     decoding = dict(export["TASK"]["protocol"]["decoding"])
     settings = {name: decoding.pop(name) for name in ("temperature", "max_tokens", "seed")}
     config = GenerateConfig(**settings, extra_body=decoding or None)
-    return Task(dataset=samples, solver=generate(), scorer=release_rule(), config=config)
+    name = export["TASK"]["task"]
+    return Task(samples, name=name, solver=generate(), scorer=release_rule(), config=config)

@@ -1,4 +1,7 @@
-"""The Lighteval task, for versions 0.10 and 0.13."""
+"""The Lighteval task, for versions 0.10 and 0.13.
+
+Name it as a module on PYTHONPATH: given a path, Lighteval 0.10 runs a copy, away from its data.
+"""
 
 from pathlib import Path
 from runpy import run_path
