@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evalstrata.core.names import UNRATED
+from evalstrata.core.names import UNKNOWN, UNRATED
 from evalstrata.report.built import Built, Json
 from evalstrata.report.words import Words
 
 SEVERITIES = BLOCKS, LOOK, UNMEASURED = "blocks", "look", "unmeasured"
-_OPTION_FLAGS = ("repeated_options", "blank_option", "date_typed_option")
-_KEY_FLAGS = ("date_typed_answer", "spreadsheet_error", "no_key")
+_FLAGS = (
+    *("repeated_options", "blank_option", "date_typed_option"),
+    *("date_typed_answer", "spreadsheet_error", "no_key"),
+)
 # A bad key in the release spoils every score, so these lead their kind.
 _KEYS = ("unusable_keys", "doubtful_keys")
 # Below this, unread replies hardly move a pass rate.
 _UNPARSED = 0.1
+# With more of the release unrated, gaps by level only repeat that it is unrated.
+_HARDLY_RATED = 0.9
 
 
 class Concern(NamedTuple):
@@ -42,7 +46,7 @@ def _gates(built: Built) -> Iterator[Concern]:
     yield from _counted(BLOCKS, "funnel", "rejected", checks["rejected_rows"])
     yield from _counted(BLOCKS, "levels", "shortfalls", len(checks["shortfalls"]))
     unusable = checks["unusable_keys"]
-    yield from _counted(LOOK, "attention", "unusable_keys", len(unusable), ids=unusable)
+    yield from _counted(LOOK, "queue", "unusable_keys", len(unusable), ids=unusable)
     unpiloted = sum(stratum["new_items"] for stratum in checks["unpiloted_strata"])
     yield from _counted(BLOCKS, "pass-rates", "unpiloted", unpiloted)
 
@@ -51,15 +55,20 @@ def _items(built: Built) -> Iterator[Concern]:
     repeats, flags = built.manifests["dedup"]["counts"], built.manifests["ingest"]["flags"]
     yield from _counted(LOOK, "duplicates", "duplicates", repeats["duplicate"])
     yield from _counted(LOOK, "duplicates", "conflicts", repeats["conflict"])
-    for flag in (*_OPTION_FLAGS, *_KEY_FLAGS):
-        yield from _counted(LOOK, "queue", flag, flags.get(flag, 0))
+    # Only a draw of everything is smaller for leaving look-alikes out.
+    if built.rules["sample"]["size"] == "all":
+        left_out = built.manifests["sample"]["reasons"].get("same_family", 0)
+        yield from _counted(LOOK, "duplicates", "same_family", left_out)
+    for flag in filter(flags.get, _FLAGS):
+        yield from _counted(LOOK, "queue", flag, flags[flag], ids=built.flagged(flag))
     if built.leaked is None:
         yield Concern(UNMEASURED, "leaks", "no_corpus", {})
         return
     spread = built.manifests["freeze"]["distributions"]["contamination_status"]
     released = sum(n for status, n in spread.items() if status not in ("clean", "unchecked"))
     key = "leaks_released" if released else "leaks"
-    yield from _counted(LOOK, "leaks", key, built.leaked, released=released)
+    for concern in _counted(LOOK, "leaks", key, built.leaked, released=released):
+        yield concern._replace(simulated=built.simulated_corpus)
     unchecked = built.manifests["contamination"]["counts"]["unchecked"]
     yield from _counted(UNMEASURED, "leaks", "unchecked", unchecked)
 
@@ -99,8 +108,12 @@ def _pilot(pilot: Json) -> Iterator[Concern]:
 def _audit(built: Built, words: Words) -> Iterator[Concern]:
     """The audit's failed checks in our own words, as it stores its messages in English."""
     told = {**_agreement(built, words), **_coverage(built, words), **_timeliness(built)}
+    levels = built.manifests["sample"]["levels"]
+    hardly_rated = levels.get(UNRATED, 0) > _HARDLY_RATED * sum(levels.values())
     for check in built.audit["checks"]:
         name, severity = check["name"], BLOCKS if check["blocks"] else LOOK
+        if hardly_rated and name in ("empty_cells", "thin_cells") and not check["blocks"]:
+            continue
         section, values = told.get(name, ("attention", None))
         if check["status"] == "fail" and values:
             simulated = section == "agreement" and built.simulated_labels
@@ -141,7 +154,12 @@ def _coverage(built: Built, words: Words) -> dict[str, tuple[str, Json]]:
     fields, config = built.audit["coverage"], built.rules["audit"]["coverage"]
     tail = built.audit["long_tail"]
     ratios = [
-        words.plain("concern.ratio", at=words.term("field", field), value=each["release"]["ratio"])
+        words.plain(
+            "concern.ratio",
+            at=words.term("field", field),
+            value=each["release"]["ratio"],
+            largest=next(value for value in each["counts"] if value != UNKNOWN),
+        )
         for field, each in fields.items()
         if each["release"]["unbalanced"]
     ]

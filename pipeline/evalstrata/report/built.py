@@ -8,12 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalstrata.core.columns import counts, whole
 from evalstrata.core.names import UNRATED
 
 Json = dict[str, Any]
 
 POOL_COLUMNS = {
-    "ingest": ["prompt", "context", "choices"],
+    "ingest": ["prompt", "context", "choices", "flags", "file as source_file", "row"],
     "dedup": ["status as dedup_status", "match_id", "similarity", "family"],
     "contamination": ["status as leak", "share", "file", "record", "before", "match", "after"],
     "calibrate": ["level", "answer", "pass_rate", "n_models"],
@@ -64,6 +65,17 @@ class Built:
         pairs = (pair for question in self.audit["labels"] for pair in question["pairs"])
         names = [name for pair in pairs for name in pair["annotators"]]
         return any(map(_SIMULATED.search, [*self.manifests["audit"]["inputs"], *names]))
+
+    @cached_property
+    def simulated_corpus(self) -> bool:
+        """Whether a leak was found in a file that is named as simulated."""
+        return any(map(_SIMULATED.search, counts(self.pool["file"])))
+
+    def flagged(self, flag: str) -> list[str]:
+        """The ids of the items that ingest gave this flag."""
+        flags = whole(self.pool["flags"])
+        rows = pc.list_parent_indices(flags).filter(pc.equal(flags.flatten(), flag))
+        return self.pool["id"].take(rows).to_pylist()
 
     def rows(self, ids: list[str]) -> dict[str, Json]:
         """A few of the pool's rows, by id."""

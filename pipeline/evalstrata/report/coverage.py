@@ -36,7 +36,8 @@ def grid(built: Built, field: str) -> Grid:
     totals = dict(list(built.audit["coverage"][field]["counts"].items())[:MOST_VALUES])
     shown = cells.filter(pc.is_in(cells["value"], pa.array(list(totals), pa.string())))
     found = {(cell["value"], cell["level"]): cell for cell in shown.to_pylist()}
-    levels = [level for level in built.levels if any(level == at for _, at in found)]
+    in_use = {cell["level"] for cell in found.values() if cell["pool"]}
+    levels = [level for level in built.levels if level in in_use]
     counts = built.manifests["sample"]["counts"]
     rows = [
         total

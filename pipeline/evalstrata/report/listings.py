@@ -17,7 +17,8 @@ MOST = {"queue": 1000, "boundaries": 400, "duplicates": 200, "leaks": 200, "date
 MOST_REJECTED = 50
 _LENGTHS = {"context": 300, "prompt": 600, "answer": 120, "evidence": 600, "suggested_prompt": 300}
 _OPTION_LENGTH, _OPTIONS = 120, 10
-_SUGGESTIONS = pa.array(["check_key", "move", "drop", "keep"])
+# Doubtful keys follow the other changes, as the review queue has them too.
+_SUGGESTIONS = pa.array(["move", "drop", "check_key", "keep"])
 # A word in a spaced script, or else one character.
 _PIECE = re.compile(r"[A-Za-zÀ-ӿ0-9]+|.", re.DOTALL)
 
@@ -96,7 +97,7 @@ def _boundaries(built: Built) -> Listing:
 
 def _shown(row: Json) -> Json:
     """An item with its texts cut to length, in pieces that can be marked."""
-    item = row | {name: clipped(row[name] or "", length) for name, length in _LENGTHS.items()}
+    item = row | {name: _ends(row[name] or "", length) for name, length in _LENGTHS.items()}
     choices, key = row["choices"] or [], row["answer"] or ""
     uses = Counter(choice.strip() for choice in choices)
     options = [
@@ -110,6 +111,11 @@ def _shown(row: Json) -> Json:
     ]
     texts = {name: [(item[name], False)] if item[name] else [] for name in ("context", "prompt")}
     return item | texts | {"options": options, "more_options": len(choices) - len(options)}
+
+
+def _ends(text: str, length: int) -> str:
+    """Cut from the middle, since a long question does its asking at the end."""
+    return text if len(text) <= length else f"{text[: length // 2]} […] {text[-length // 2 :]}"
 
 
 def _contrasted(left: Json, right: Json) -> tuple[Json, Json]:
