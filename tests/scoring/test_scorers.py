@@ -116,6 +116,43 @@ $5 | correct | 5 dollars
 1000000 | wrong | 1000001
 900719925474099312345 | wrong | 900719925474099312346
 3, 4 | error | 4
+4200 | correct | 4，200
+4200 | correct | RMB4200
+4200 | correct | 4千2百
+4200 | correct | 4千2
+15000 | correct | 1万5000元
+15000 | correct | 1 万 5 千
+10005 | correct | 1万零5
+120000000 | correct | 1亿2000万
+15000 | correct | 1.5萬
+6000000 | correct | $6m
+6 | wrong | 6bn
+6 | wrong | 1万6
+6 | wrong | The answer is negative 6
+-6 | correct | minus 6
+-6 | correct | 零下6度
+6.5 | correct | 6½
+6.5 | correct | 6 and a half hours
+6.5 | correct | 6个半小时
+2 km | correct | 2 KM
+4200 | correct | It's 4200, not 4100.
+6 | correct | It is 6, I am 100% sure.
+4200 | correct | 4200\n\nExplanation: 42 boxes of 100.
+4200 | correct | 4200. There are 42 boxes of 100 each.
+4200 | correct | 4200，因为42乘以100。
+6 | correct | 1. Take 2 rows of 3.\n2. That makes 6.
+4200 | correct | Answer: 4100. Wait, that's wrong, it's 4200.
+4200 | correct | 答案是4100。不对，应该是4200。
+4200 | correct | Answer: 4200. Wait, 42 boxes of 100, so yes.
+6 | unparsed | It isn't 6
+6 | unparsed | between 5 and 6
+6 | unparsed | more than 6
+6 | unparsed | sqrt(6)
+6 | unparsed | Answer: 6, 7
+6 | unparsed | \boxed{5} or \boxed{6}
+6 | unparsed | - 6
+9 | unparsed | 9**9**9**9
+1 | unparsed | 1e999999999
 """
 
 CHOICES = r"""
@@ -170,6 +207,20 @@ A | unparsed | A. oak\nB. elm\nC. Scots pine\nD. yew
 A | unparsed | I don't think it is A.
 A | unparsed | E
 A | wrong | C
+B | correct | B) elm
+C | correct | C because it keeps its needles
+C | correct | I'd go with option C.
+C | correct | I think C
+C | correct | 答案是C，A和B都不对
+C | correct | Answer: C, B and D are wrong.
+C | correct | 选C。很多人会误选A。
+C | correct | The answer is C. If you thought the answer is A, you were misled.
+C | correct | Answer: A. No wait, C.
+C | correct | Answer: A\nActually, C is correct.
+C | correct | 答案是A，不对，应该是C
+C | correct | 答案不是A，是C
+A | unparsed | Answer: A, possibly B
+A | unparsed | 答案是A，也可能是B
 D | correct | <think>B?</think>D
 D | correct | B?</think>D
 B | unparsed | <think>B
@@ -189,6 +240,15 @@ AC | correct | {"answer": ["C", "A"]}
 AC | correct | A and C are correct.
 AC | correct | A. oak\nC. Scots pine
 AC | correct | Answer: A. oak, C. Scots pine
+AC | correct | A\nC
+AC | correct | Answer:\n- A\n- C
+AC | correct | Answer:\nA. oak\nC. Scots pine
+AC | correct | Answer: A (oak) and C (Scots pine)
+AC | correct | \boxed{A}, \boxed{C}
+AC | correct | A以及C
+ABCD | correct | A\nB\nC\nD
+ABCD | unparsed | A. oak\nB. elm\nC. Scots pine\nD. yew
+AC | unparsed | Answer: A, C and also D
 AC | wrong | A
 AC | wrong | ACD
 AC | unparsed | A or C
@@ -200,6 +260,13 @@ Paris | correct | **Paris**
 Paris | correct | **Answer: Paris**
 Paris | correct | Answer: "Paris". It lies on the Seine.
 Paris | correct | The capital of France is Paris.
+Paris | correct | It's *Paris*.
+Paris | correct | Paris!
+Paris | unparsed | Paris (Texas)
+Yes | correct | Yes, it is.
+C | correct | Answer: **(C)**
+C | correct | 我选C
+n | wrong | n!
 Paris | wrong | Lyon
 Paris | wrong | Parisian
 Paris | wrong | not Paris

@@ -5,26 +5,36 @@ Letters are bounded by lookarounds: `\\b` sees no boundary between Chinese and L
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.scoring.replies import first_sentence, last_sentence, narrow, statements
 from evalstrata.scoring.texts import DENIAL, plain_text, predicate
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
-_DRESS = re.compile(r"\\(?:text\w{0,2}|math\w{2})|[*_`$\"{}\\]|(?<![a-z])'|'(?![a-z])")
+_DRESS = re.compile(r"\\(?:text\w{0,2}|math\w{2})|[*_`$\"{}\\]|(?<![a-zI])'|'(?![a-z])")
 # Tables often hold replies with their line ends spelt out.
 _ESCAPED_LINE_END = re.compile(r"\\n(?![a-z])")
 _LETTERS = r"[(\[【「]?(?:[A-Z]{1,26}(?![A-Za-z\d'-])|[a-z](?=[)\]]|\.?$|,| (?:and|or) ))[)\]】」]?"
 _NAMED = rf"(?:(?i:options?|choices?|letter) |选项 ?)?{_LETTERS}"
-_AND = r"(?: ?(?:,? ?and|[,，、;&+和与及]) ?| ?)"
+_AND = r"(?: ?(?:,? ?and(?: also)?|以及|[,，、;&+|和与及跟]) ?| ?)"
 _SEVERAL = rf"{_NAMED}(?:{_AND}{_NAMED}){{0,25}}"
 _LEADING = re.compile(rf"[\s:\[]*+(?:(?i:clearly|probably|therefore|likely|both) )?({_SEVERAL})")
-_HEDGE = re.compile(rf"(?:[.)]? [^,.;]{{1,60}}?)??[,，]? ?(?:or(?: maybe)?|/|或者?|还是) ?{_NAMED}")
+_OR = r"(?:(?:or )?(?:maybe|possibly|perhaps)|or|[/?]|或者?是?|还是|也?可能是)"
+_HEDGE = re.compile(rf"(?:[.)]? [^,.;]{{1,60}}?)??[,，]? ?{_OR} ?{_NAMED}")
+# What follows letters that are the subject of a new clause, as in `B, A is wrong`.
+_REMARK = re.compile(
+    r" ?(?:is\b|are (?:not|wrong|incorrect)|(?:选?项)?[都均]?(?:[不错]|有误|是(?!正确|对)))"
+)
+# A reply that opens with a letter and goes on in words is prose, unless they are these.
+_PROSE = re.compile(r"(?<!\))(?! because| since| is (?:the|my) answer|因为) ?[a-z一-鿿]")
+_OPTION_LINE = re.compile(r"[ -]{0,4}\(?([A-Z])(?:[.):、] ?(.*))?")
 # After these, `A` and `I` are letters; before any other word they are English.
 _WORD_FOLLOWS = re.compile(r" (?!(?:and|as|because|for|is|or|since|which|seems)\b)[a-z]")
 _PICKS = re.compile(
-    r"(?<![不没别])(?<!不能)(?<!不应)(?<!不应该)(?<!不会)选(?!项)(?:择|的是)?:?"
+    r"(?<![不没别误错])(?<!不能)(?<!不应)(?<!不应该)(?<!不会)选(?!项)(?:择|的是)?:?"
     r"|(?i:\b(?:I(?:'ll|'d| will| would)? (?:choose|pick|select|go with|say)))"
+    r"|\bI (?:think|believe)(?= \(?[A-Z]\)?\.?$)"
 )
 _PRAISED = re.compile(
     rf"(?<![A-Za-z])({_SEVERAL})"
@@ -45,7 +55,8 @@ def judge_choice(reply: str, key: str, options: Options) -> Verdict:
 
 
 def judge_multi_select(reply: str, key: str, options: Options) -> Verdict:
-    letters = read_letters(reply, options["choices"] or _inline(key))
+    choices = options["choices"] or _inline(key)
+    letters = read_letters(_on_one_line(reply, choices), choices)
     return verdict(letters == letters_key(key, options), letters) if letters else NO_ANSWER
 
 
@@ -71,6 +82,21 @@ def read_letters(reply: str, choices: Sequence[str]) -> str | None:
     return None
 
 
+def _on_one_line(reply: str, choices: Sequence[str]) -> str:
+    """Join a selection that is written a letter a line. All the options in turn are only a copy."""
+
+    def picked(line: str) -> str:
+        found = _OPTION_LINE.fullmatch(_bare(line))
+        return found[1] if found and (not found[2] or _by_text(found[2], choices)) else ""
+
+    lines: list[str] = []
+    for is_list, group in groupby(reply.splitlines(), lambda line: bool(picked(line))):
+        run = list(group)
+        is_copy = len(run) >= len(choices) and _bare(run[0]).strip(" -") != picked(run[0])
+        lines += [", ".join(map(picked, run))] if is_list and not is_copy else run
+    return "\n".join(lines)
+
+
 def _inline(key: str) -> list[str]:
     last = max(OPTION_LETTERS.find(letter) for letter in key.upper() or "A")
     return [""] * max(_INLINE_OPTIONS, last + 1)
@@ -94,7 +120,7 @@ def _candidates(reply: str, choices: Sequence[str]) -> Iterator[str | None]:
         only_some = len(listed) == len(head.splitlines()) < len(choices)
         yield "".join(listed) if only_some else ""
     opening = head.partition("\n")[0]
-    if (found := _LEADING.match(opening)) and not re.match(" ?[a-z一-鿿]", opening[found.end() :]):
+    if (found := _LEADING.match(opening)) and not _PROSE.match(opening, found.end()):
         yield _leading(opening)
     yield _conclusion(last_sentence(tail), choices)
 
@@ -111,6 +137,7 @@ def _opening(text: str, choices: Sequence[str]) -> str | None:
         for mark in (". ", ") ", ".", "、", " ") if choice else ():
             closing = ")" * mark.startswith(")")
             bare = bare.replace(f"{letter}{mark}{choice}", f"{letter}{closing} ", 1)
+        bare = bare.replace(f"{letter} ({choice})", letter).replace(f"{letter}({choice})", letter)
     return _leading(re.sub(" +(?=[ ,，、;])", "", bare))
 
 
@@ -120,9 +147,11 @@ def _leading(text: str) -> str | None:
         return None
     letters, rest = _letters(found[1]), text[found.end() :]
     is_word = found[1][-1] in "AI" and _WORD_FOLLOWS.match(rest)
-    # In `B, A is wrong` the last letter starts a new clause.
-    if is_word or (len(letters) > 1 and re.match(r" ?(?:is\b|(?:选?项)?(?:是?[不错]))", rest)):
+    if is_word:
         letters, rest = letters[:-1], ""
+    elif len(letters) > 1 and _REMARK.match(rest):
+        clauses = re.split("[,，;]", found[1])
+        letters, rest = _letters(",".join(clauses[:-1])) or letters[:-1], ""
     if not letters or len(set(letters)) < len(letters) or re.match(" is (?:not|wrong|inc)", rest):
         return None
     return "" if _HEDGE.match(rest) else letters

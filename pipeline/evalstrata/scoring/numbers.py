@@ -6,25 +6,12 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from evalstrata.scoring.notation import plain_notation
 from evalstrata.scoring.numerals import SCALES, spelt_number
-from evalstrata.scoring.replies import first_sentence, narrow, statements
+from evalstrata.scoring.replies import first_sentence, statements
 from evalstrata.scoring.units import CHINESE_UNITS, conversion
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
-_LATEX = [
-    (re.compile(pattern), plain)
-    for pattern, plain in (
-        (r"\{,\}|,\\!|(?<=\d)\\,(?=\d{3})", ","),
-        (r"\\[dt]?frac\s?(?:\{(-?[\d.]{1,40})\}|(\d))\s?(?:\{([\d.]{1,40})\}|(\d))", r" \1\2/\3\4"),
-        (r"- (?=\d+/)", "-"),
-        (r"\\(?:text\w{0,2}|math\w{2}|mbox)\s?\{([^{}]{0,200})\}", r"\1"),
-        (r"\^\{?\\circ\}?", "°"),
-        (r"\\(?:times|cdot)", "×"),
-        (r"\\approx", "≈"),
-        (r"\\(?=[$%])|\\[()\[\]!]", ""),
-        (r"\\[,; ]", " "),
-    )
-]
 _NUMBER = re.compile(
     r"""(?<![\dA-Za-z_.])(?<![A-Za-z]\^)
     (?P<sign>(?<![)%])[-负])?(?P<currency>[$€£¥￥][ ]?)?(?P<late_sign>(?<=[$€£¥￥])-)?
@@ -48,9 +35,22 @@ _NOT_UNITS = re.compile(
 )
 _OPERATOR = r"(?:[-+×÷*/^~]|x|or|to|或者?|到|至)"
 _JOINED_BEFORE = re.compile(
-    rf"(?:[\d)]%? ?{_OPERATOR} ?[($]?|\d[:,.]|[\^√]\{{?|\\[a-z]+ ?\{{|\}}\{{|\bnot |不是)$"
+    rf"(?:[\d)]%? ?{_OPERATOR} ?[($]?|\d[:,.']|[\^√][{{(]?|\\[a-z]+ ?\{{|\}}\{{|sqrt ?\(?"
+    r"|\bnot |n't |不是|(?:more|less|fewer|greater) than |[大小]于|[<≤≥] ?|^>"
+    r"|between \S{1,20} and )$"
 )
-_JOINED_AFTER = re.compile(rf"%? ?{_OPERATOR} ?[($]?\d|[:,.]\d|\^|[²³π]| ?\\(?:pi|sqrt)| ?√")
+_JOINED_AFTER = re.compile(rf"%? ?{_OPERATOR} ?[($]?\d|[:,.eE]\d|[\^²³π‰]| ?\\(?:pi|sqrt)| ?√")
+# A list gives several answers, and a lone dash may be a sign or a bullet.
+_UNCLEAR = re.compile(r"(?:-?[\d.]+(?:, |、| and |和)){1,20}-?[\d.]+|\$?(?:- |—)[\d.]+\$?")
+_NO_CANDIDATE = re.compile(
+    r"[,，] ?(?:and )?(?:not |而?不是)\$?\d[\d,]*(?:\.\d+)?|\b\d{1,3}% (?:sure|certain|confident)"
+    r"|(?:[Cc]onfidence|置信度): ?[\d.]+"
+)
+# `1.` opens a list of steps.
+_ANSWER_FIRST = re.compile(
+    r"(?!\W*1\. )\**(-?\$?\d[\d,./]{0,30}?[%一-鿿]?)\**"
+    r"(?:\.? *\n\s*(?=\**[^\W\d])|\. (?=[A-Z])|。|[,，] ?(?=because|since|因为))"
+)
 _ASIDE = re.compile(r"(?<=\S) ?\([^()]{0,200}\)")
 _SENTENCES = re.compile(r"(?<=[.!?]) |[。！？\n]")
 _CIRCUMSTANCE = re.compile(r" (?:after|because|by|during|for|from|if|in|over|per|than|when|with) ")
@@ -93,9 +93,9 @@ def number_key(key: str, options: Options) -> str | None:
 
 @lru_cache(maxsize=1 << 14)
 def read_number(reply: str) -> Quantity | None:
-    """The number that a reply gives as its answer: the stated one, or else the last one."""
+    """The number that a reply gives as its answer: the stated one, the opening one, or the last."""
     for statement in statements(reply):
-        text = _plain(statement.text)
+        text = plain_notation(statement.text)
         text = text if statement.quoted else first_sentence(text)
         if _NUMBER.search(text):
             return _pick(text, stated=True)
@@ -103,30 +103,23 @@ def read_number(reply: str) -> Quantity | None:
             return spelt
         if statement.quoted:
             return None
-    text = _plain(reply[-_SEARCHED_TAIL:])
+    opening = _ANSWER_FIRST.match(reply)
+    text = plain_notation(opening[1] if opening else reply[-_SEARCHED_TAIL:])
     return _pick(text, stated=False) if _NUMBER.search(text) else _spelt(text)
 
 
 @lru_cache(maxsize=1 << 14)
 def _key_quantity(key: str) -> Quantity | None:
     """A key must name one number: `3, 4` or `1:30` is no key for this scorer."""
-    text = _plain(key)
+    text = plain_notation(key)
     if len(_NUMBER.findall(text)) > 1 and not next(statements(key), None):
         return None
     return read_number(key)
 
 
-def _plain(text: str) -> str:
-    text = narrow(text)
-    if "\\" in text or "{" in text:
-        for pattern, plain in _LATEX:
-            text = pattern.sub(plain, text)
-        text = re.sub(" {2,}", " ", text)
-    return text
-
-
 def _pick(text: str, *, stated: bool) -> Quantity | None:
     """Choose among a text's numbers; None if the chosen one is part of a sum, range or guess."""
+    text = _NO_CANDIDATE.sub("", text)
     text = next(filter(_NUMBER.search, reversed(_SENTENCES.split(text))), text)
     if _NUMBER.search(bare := _ASIDE.sub(" ", text)) and not re.search(r"[-+×*/^=:] ?\(", text):
         text = bare
@@ -135,11 +128,11 @@ def _pick(text: str, *, stated: bool) -> Quantity | None:
     if _NUMBER.search(result := re.split("[=≈]", text)[-1]) and result != text:
         text, stated = result, stated or not _MAIN_CLAUSE.search(result)
     found = list(_NUMBER.finditer(text))
-    if not found:
+    if not found or _UNCLEAR.fullmatch(text.strip()):
         return None
     leads = stated and _LEAD_IN.fullmatch(text, 0, found[0].start())
     number = found[0] if leads else _last_asserted(text, found)
-    before = text[max(0, number.start() - 12) : number.start()]
+    before = text[max(0, number.start() - 36) : number.start()]
     if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(text, number.end()):
         return None
     return _quantity(number, text[number.end() :])

@@ -38,15 +38,16 @@ _SPELT = re.compile(
 def spelt_number(text: str) -> tuple[Fraction, str] | None:
     """The number that the text starts with in words, and the rest of the text."""
     found = _SPELT.match(text)
-    if not found or not (below := _whole(found["below"] or "one")):
+    if not found or not (below := whole_number(found["below"] or "one")):
         return None
     decimals = "".join(str(_DIGITS[digit]) for digit in found["decimals"] or "零")
-    value = (_whole(found["whole"]) + Fraction(f"0.{decimals}")) / below
+    value = (whole_number(found["whole"]) + Fraction(f"0.{decimals}")) / below
     return -value if found["minus"] else value, text[found.end() :]
 
 
-def _whole(text: str) -> int:
-    words = re.findall(_WORD, text.lower())
+def whole_number(text: str) -> int:
+    """The value of number words, among which there may be digits: `1万5千`."""
+    words = re.findall(f"{_WORD}|[0-9]+", text.lower())
     parts: list[int] = []
     for word in words:
         if word in SCALES:
@@ -56,11 +57,11 @@ def _whole(text: str) -> int:
                 smaller += parts.pop()
             parts.append((smaller or 1) * SCALES[word])
         else:
-            parts.append(_DIGITS[word])
+            parts.append(_DIGITS[word] if word in _DIGITS else int(word))
     if len(words) > 1 and not text.isascii():
         if not SCALES.keys() & words:
             return int("".join(map(str, parts)))
-        if words[-2] in SCALES and words[-1] in _DIGITS:
+        if words[-2] in SCALES and words[-1] not in SCALES and len(words[-1]) == 1:
             # In speech, 四千二 is 4200.
             parts[-1] *= SCALES[words[-2]] // 10
     return sum(parts)

@@ -19,7 +19,7 @@ _MARKER = re.compile(
     |(?P<box>\\(?:boxed|fbox)\s?\{)
     |(?P<tag><answer>)
     |\#\#\#\#(?=[ ]?[-$]?\d[\d,./]{0,30}[ ]{0,9}(?:\r?\n|$))
-    |(?<!wrong[ ])(?<!incorrect[ ])(?<![a-z])
+    |(?<!wrong[ ])(?<!incorrect[ ])(?<!other[ ])(?<!thought[ ]the[ ])(?<![a-z])
      (?:answers?(?:[ ]to[ ](?:the|this|your)[ ](?:question|problem))?
        |(?:correct|best|right)[ ](?:option|choice)s?)[*_]{0,3}
      (?:[ ]?[:：=]|[ ](?:is|are|(?:would|should|must)[ ]be)(?![a-z])[*_]{0,3}[ ]?[:：]?)
@@ -30,11 +30,25 @@ _MARKER = re.compile(
     |(?<![^\s。，])答[:：]""",
     re.I | re.X | re.M,
 )
+# A change of mind counts only if it ends the reply with a letter or number. Longer second
+# thoughts are usually a check of the answer.
+_CORRECTION = re.compile(
+    r"""(?:[.,!?。，！？\n]\s{0,3}
+        (?:(?:no|wait|actually|sorry|oops|hmm|correction|that's[ ]wrong|不对|等等|错了|更正)
+           [.,:!。，：！ ]{1,3}){1,4}
+      |(?:not[ ]|不是)\w{1,9}[.,，][ ]?(?=it|but|而?是))
+    (?:it's[ ]|it[ ](?:is|should[ ]be)[ ]|I[ ]meant?[ ]|but[ ]|(?:应该?|而)?[是为选])?
+    (?P<answer>[(*$]{0,3}(?:(?-i:[A-ZＡ-Ｚ]{1,9})|-?\d[\d,./]{0,30}[%一-鿿]?)[)*$]{0,3})
+    (?:[ ]is[ ](?:correct|right))?[.!。！]?\Z""",
+    re.I | re.X,
+)
+_BETWEEN_BOXES = re.compile(r"\}\$?(, ?| and | or |[、和或])\$?\\boxed\{")
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(?=[.;]?\s*+(?:[,}`]|$))', re.S)
 _NEXT_LINE = re.compile(r"(?:\s|[*_]++(?=\s)|```\w*+|\\\[|\$\$)*+([^\n]*)")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]{2}")
 _LONGEST_ANSWER = 20_000
+_LONGEST_CORRECTION = 100
 _MOST_STATEMENTS = 20
 
 
@@ -61,6 +75,9 @@ def without_reasoning(reply: str) -> str:
 
 def statements(reply: str) -> Iterator[Statement]:
     """Each place that announces an answer, the last one first."""
+    if correction := _CORRECTION.search(reply[-_LONGEST_CORRECTION:]):
+        yield Statement(correction["answer"])
+    reply = _BETWEEN_BOXES.sub(r"\1", reply)
     for marker in reversed(list(_MARKER.finditer(reply))[-_MOST_STATEMENTS:]):
         rest = reply[marker.end() : marker.end() + _LONGEST_ANSWER]
         if marker["field"]:

@@ -13,9 +13,11 @@ from evalstrata.scoring.replies import (
 )
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
-_WRAPPED = re.compile(r"""(\*\*|[`"'$])(.+)\1|[《「“](.+)[》」”]|\\text\{(.+)\}""")
+_WRAPPED = re.compile(r"""(\*\*|[*`"'$])(.+)\1|[《「“](.+)[》」”]|\\text\{(.+)\}""")
 _SPACE_BY_CHINESE = re.compile("(?<=[一-鿿]) | (?=[一-鿿])")
-_COPULA = re.compile(r"\b(?:is|are|was|were)(?: the| an?)? |[是为]")
+_COPULA = re.compile(r"\b(?:is|are|was|were|[Ii]t's)(?: the| an?)? |[是为]|我选")
+# Ways to say just one thing: `(C)`, `Paris!`, `Yes, it is.`
+_DRESSED = re.compile(r"(?i)\(([a-z])\)|(.*[^\W\d]{2})!|(yes|no|true|false)[,.!] (?!.*\bor\b).*")
 DENIAL = re.compile(r"(?i)\b(?:not|no|never|wrong|incorrect|false)\b|n't|[不非错]")
 _WORDS_IN_A_SENTENCE = 4
 _REGEX_SECONDS = 2.0
@@ -45,6 +47,9 @@ def judge_exact(reply: str, key: str, options: Options) -> Verdict:
     if len(first_sentence(stated)) >= len(stated) - 1:
         forms.append(predicate(stated))
     readings = [plain_text(form, options["case_sensitive"]) for form in forms]
+    readings += [
+        found[found.lastindex or 0] for found in map(_DRESSED.fullmatch, readings) if found
+    ]
     if wanted and wanted in readings:
         return verdict(True, wanted)
     given = readings[0]
@@ -99,6 +104,8 @@ def matches_whole_words(pattern: str, text: str, flags: int) -> bool:
 
 
 def _mentions(text: str, key: str) -> bool:
-    """Whether the key stands inside prose, which may assert it or deny it."""
+    """Whether the key stands inside prose or before a remark, which may assert it or deny it."""
+    if text.startswith((f"{key} (", f"{key}(")) and not key.isdigit():
+        return True
     other_words = re.findall("[一-鿿]|[^ 一-鿿]+", text.replace(key, "", 1))
     return len(other_words) >= _WORDS_IN_A_SENTENCE and holds_words(text, key)
