@@ -129,5 +129,5 @@ def _definition(name: str, stage: Stage) -> dict[str, object]:
 
 
 def _plot(name: str, title: str, figure: str, category: str) -> dict[str, object]:
-    drawn = {"template": "bar_horizontal", "x": figure, "y": category, "title": title}
+    drawn = {"template": "bar_horizontal_sorted", "x": figure, "y": category, "title": title}
     return {f"reports/plots/{name}.json": {"cache": False, **drawn}}
