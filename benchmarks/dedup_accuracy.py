@@ -108,7 +108,7 @@ def near_copies(name: str, frame: pd.DataFrame, idle: list[str]):
                 ours, theirs = (set(pairwise(["", *tokenize(t), ""])) for t in (text, edited))
                 if len(ours & theirs) >= 0.8 * len(ours | theirs):
                     copies.append(row | {"id": f"b{row['id']}", "prompt": edited})
-        if len(copies) > 100:
+        if copies:
             status = dedup(pd.concat([frame, pd.DataFrame(copies)]))["status"][len(frame) :]
             figure = f"{(status == 'duplicate').mean():.3f} of {len(copies):,}"
             yield f"{name}: copies with {kind} removed", figure, ""
@@ -142,7 +142,10 @@ def main() -> None:
     rows += recall("GSM8K", frames["GSM8K"]["prompt"].tolist())
     rows += recall("CMATH", frames["CMATH"]["prompt"].tolist())
     rows += near_copies("GSM8K", frames["GSM8K"][:1319], ["honestly ", "somehow ", "nice "])
-    rows += near_copies("CMATH", frames["CMATH"][::6], ["悄悄", "顺利", "干脆", "索性"])
+    cmath = pd.DataFrame(lines(options.data / "cmath/cmath_dev.jsonl"))[["input", "golden"]]
+    rows += near_copies(
+        "CMATH", cmath.set_axis(["prompt", "answer"], axis=1), ["悄悄", "顺利", "干脆", "索性"]
+    )
     if options.embeddings:
         rows += rephrasings(frames["GSM8K"], options.data)
     print(markdown_table(["Measure", "Figure", "Target"], rows))

@@ -86,6 +86,12 @@ DUPLICATES = {
     "word of a short sentence": tuple(ask(f"It {w} 3. {STORY}") for w in ("sells", "trades")),
     "typo in the setting": changed("village", "vilage"),
     "typo in the question": changed("many sacks", "many scaks"),
+    "clause added": changed("with care", "with care, as it has been done for ages,"),
+    "instruction added": (ask(STORY), ask(f"{STORY} Please show your work in full.")),
+    "word of one long sentence": tuple(
+        ask(PASSAGE.replace(". Its", " and its").replace("biscuit", w)) for w in ("bread", "tea")
+    ),
+    "Chinese synonym": tuple(ask(CHINESE.replace("买来", w)) for w in ("挑选", "选购")),
     "Chinese word of time": tuple(ask(w + CHINESE) for w in ("早上", "清晨")),
     "Chinese word in the question": (ask(CHINESE), ask(CHINESE.replace("能", "可以"))),
     "Chinese filler, two ways": tuple(ask(CHINESE.replace("请问", w)) for w in ("此后", "之后")),
@@ -110,6 +116,10 @@ KIN = {
         ask(f"Keepers of the {w} breed know it as a kind of", "A", choices=PASSAGE.split(", "))
         for w in ("tabby", "ginger")
     ),
+    "neighbours swapped": tuple(
+        ask(STORY.replace("sweeps", w)) for w in ("cats chase dogs", "dogs chase cats")
+    ),
+    "fact added": changed("with care", "with care, whose grey roof tiles leak badly,"),
     "pronoun": changed("She stacks", "He stacks"),
     "direction": tuple(ask(STORY.replace("beside", w)) for w in ("above", "below")),
     "name first": tuple(ask(STORY.replace("She", w)) for w in ("Odile", "Ulrike")),

@@ -168,6 +168,15 @@ def test_several_questions_in_a_record_are_refused(tmp_path, save, record):
         propose_sources(tmp_path, [save("a.jsonl", json.dumps(record))], "utf-8", {})
 
 
+@pytest.mark.parametrize("kind", ["xlsx", "csv"])
+def test_letters_under_a_merged_heading_name_the_options(tmp_path, save, workbook, kind):
+    rows = [["题目", "选项", None, "答案"], [None, "A", "B", None], ["哪个大？", 3, 5, "B"]]
+    content = as_csv(rows) if kind == "csv" else workbook(["A1:A2", "B1:C1", "D1:D2"], 题库=rows)
+    (proposal,) = propose_sources(tmp_path, [save(f"a.{kind}", content)], "utf-8", {})
+    (item,) = proposal.source.items.to_pylist()
+    assert (item["choices"], item["answer"], len(proposal.source.rejected)) == (["3", "5"], "B", 0)
+
+
 def test_fields_that_no_model_will_see_are_named(tmp_path, save):
     file = save("a.jsonl", '{"question": "Q?", "answer": "x", "figure": "A red square."}')
     assert propose_sources(tmp_path, [file], "utf-8", {})[0].unmapped == ["figure"]

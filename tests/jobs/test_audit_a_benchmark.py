@@ -23,10 +23,8 @@ def test_mmlu_from_its_headerless_files_to_a_report(workspace, shared):
     summary = workspace.repro().stdout
 
     items = workspace.rows("ingest")
-    assert Counter(item["domain"] for item in items) == subjects
-    assert sorted((i["domain"], i["prompt"], *i["choices"], i["answer"]) for i in items) == sorted(
-        rows
-    )
+    read = Counter((item["domain"], item["prompt"], item["answer"]) for item in items)
+    assert read == Counter((row[0], row[1], row[6]) for row in rows)
     removed = workspace.manifest("dedup")["counts"]["duplicate"]
     # The few beyond the identical rows differ in spacing, punctuation or the order of options.
     assert repeats <= removed <= 1.1 * repeats

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError
+from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.files.raw import BadRow, RawTable, column_key
 
 HEAD_ROWS = 50
@@ -60,6 +62,9 @@ class Header:
         """Keep the records below the header. Also gives the name of every column of the grid."""
         at = self.locate(head)
         written = list(head[at - 1] if at else self.names or [])
+        if at and at < len(head) and _names_options_below(written, head[at]):
+            written = [below or above for above, below in zip_longest(written, head[at])]
+            at += 1
         names = self._column_names(written, len(columns))
         blanks = [is_blank(column) for column in columns]
         keep = (rows > at) & ~np.logical_and.reduce([np.ones(len(rows), bool), *blanks])
@@ -111,6 +116,13 @@ def is_blank(texts: pa.Array) -> NDArray[np.bool_]:
     """Null, empty, or nothing but white space."""
     blank = pc.or_(pc.utf8_is_space(texts), pc.equal(pc.binary_length(texts), 0))
     return np.array(pc.fill_null(blank, True), bool)
+
+
+def _names_options_below(header: Sequence[str | None], row: Sequence[str | None]) -> bool:
+    """Whether a header's second row puts A, B, C… under one merged heading, and no more."""
+    added = [(up, cell.strip()) for up, cell in zip_longest(header, row) if cell and cell != up]
+    is_merged = len(added) > 1 and not any(up for up, _ in added[1:])
+    return is_merged and [cell for _, cell in added] == list(OPTION_LETTERS[: len(added)])
 
 
 def _filled(row: Sequence[str | None]) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from threading import local
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +33,7 @@ __all__ = [
     "utf8",
 ]
 
-Strings = pa.Array | pa.ChunkedArray | Sequence[str | None]
+Strings: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
 Result = TypeVar("Result")
 # Small enough that a batch's tokens are still in the processor's cache when they are used.
 _BATCH_BYTES = 1 << 20

@@ -3,7 +3,7 @@
 Two long texts with one telling key are rarely two questions, so a short edit is idle unless its
 words weigh enough. A word weighs by its kind and by its place: what is asked for stands next to the
 asking word, or is something that the setting has named. Where no numbers pin a problem down, any
-word of the question may be its subject.
+word of a short question may be its subject.
 """
 
 from typing import Any, NamedTuple
@@ -19,11 +19,15 @@ from evalstrata.text.tokens import Tokens
 # An edit changes the question if its heaviest words out and in add up to _DECISIVE.
 _SLIGHT, _PLAIN, _CONTRASTING, _ASKED_FOR, _DECISIVE = range(5)
 # Tokens on either side of one edit. Two equal tokens end it.
-_LONGEST_EDIT = 4
+_LONGEST_EDIT = 8
+# More words of weight than this in one edit state a new fact, such as a distractor.
+_MOST_WEIGHTY = 4
 # Tokens that say what is asked for, on each side of the asking word.
 _FOCUS = 2
 # A sentence this short with no number, such as "The animal is a cat.", is there for its words.
 _TERSE = 7
+# A longer question holds its own setting.
+_BARE_QUESTION = 25
 _FEWEST_NUMBERS = 2
 _SHORTEST_MISSPELT = 4
 _FURTHEST_MENTION = 2000
@@ -104,7 +108,8 @@ def _weigh(tokens: Any, places: Any, weights: Array, spellings: Array) -> None:
             if asks:
                 _weigh_question(hashes, places, weights, first, at, end)
             terse = end - at <= _TERSE and not places.cjk[at] and not counts
-            if numbers < _FEWEST_NUMBERS if asks else terse:
+            bare = end - at <= _BARE_QUESTION and numbers < _FEWEST_NUMBERS
+            if bare if asks else terse:
                 for each in range(at, end):
                     weights[each] += weights[each] == _PLAIN and not places.adverb[each]
             # Instructions at the end leave the question still to come.
@@ -160,11 +165,11 @@ def _edit(hashes: Array, a: int, a_end: int, b: int, b_end: int) -> tuple[int, i
 @helper
 def _is_idle(words: Any, a: int, removed: int, b: int, added: int) -> bool:
     _, weights, spellings, _ = words
-    out = into = 0
+    out = into = taken = put = 0
     for at in range(a, a + removed):
-        out = max(out, weights[at])
+        out, taken = max(out, weights[at]), taken + (weights[at] > _SLIGHT)
     for at in range(b, b + added):
-        into = max(into, weights[at])
+        into, put = max(into, weights[at]), put + (weights[at] > _SLIGHT)
     if removed == 1 and added == 1 and min(out, into) > _SLIGHT and max(out, into) < _DECISIVE:
         change = spellings[a] ^ spellings[b]
         letters = change & (1 << _LETTERS) - 1
@@ -174,7 +179,7 @@ def _is_idle(words: Any, a: int, removed: int, b: int, added: int) -> bool:
         for prefix in _NEGATING:
             if letters == prefix:
                 return False
-    return out + into < _DECISIVE
+    return out + into < _DECISIVE and max(taken, put) <= _MOST_WEIGHTY
 
 
 @kernel
@@ -187,7 +192,7 @@ def lightly_edited(words: Any, left: Array, right: Array, edited: Array, verdict
     for pair in range(len(left)):
         a, a_end = bounds[left[pair]], bounds[left[pair] + 1]
         b, b_end = bounds[right[pair]], bounds[right[pair] + 1]
-        taken = put = 0
+        taken = put = edits = moved = 0
         while a < a_end or b < b_end:
             if a < a_end and b < b_end and hashes[a] == hashes[b]:
                 a, b = a + 1, b + 1
@@ -203,8 +208,9 @@ def lightly_edited(words: Any, left: Array, right: Array, edited: Array, verdict
             for at in range(b, b + added):
                 edited[1, put] = hashes[at]
                 put += weights[at] > _SLIGHT
-            a, b = a + removed, b + added
-        verdicts[pair] = a == a_end and b == b_end
+            a, b, edits = a + removed, b + added, edits + 1
         for one in range(taken):
             for other in range(put):
-                verdicts[pair] &= edited[0, one] != edited[1, other]
+                moved += edited[0, one] == edited[1, other]
+        # Two Chinese words for one thing often share a character: 挑选, 选购.
+        verdicts[pair] = a == a_end and b == b_end and moved <= (edits == 1)

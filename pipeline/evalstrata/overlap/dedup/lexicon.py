@@ -18,24 +18,25 @@ _WORDS = {
         in_total in_all then now also too again already currently presently thus hence therefore
         indeed anyway well okay however moreover furthermore additionally meanwhile afterwards
         afterward subsequently exactly precisely overall perhaps maybe briefly of_course in_fact
-        right_now after_that
+        right_now after_that finally eventually still usually often recently lately
         的 了 呢 吗 啊 呀 吧 嘛 请 很 则 就 共 也 又 请问 试问 那么 一共 总共 共计 总计 合计 然后
         接着 随后 此后 而后 继而 非常 十分 大约 大概 究竟 到底 已经 其实 一下 于是 恰好 正好 刚好
         特别 大致 一起 一同 现在 目前 如今 此时 这时 因此 所以 因而 另外 此外 仍然 依然 仍旧 依旧
-        并且 而且 但是 可是 然而 不过 如果 假如 假设 倘若 已知
+        并且 而且 但是 可是 然而 不过 如果 假如 假设 倘若 已知 一直 最终 后来 同时 当时 马上 立刻
+        立即 通常 经常 常常 往往
     """,
     # Words of grammar and of telling a story, which leave a question with the same key the same.
     reading.GRAMMAR: """
         am is are was were be been being do does did has have had having will would shall should
         can could might get gets got it its this that these those there here they them their we our
         you your of in on at by for with into onto upon within inside about around as while when
-        whilst since because although though still yet ever later soon once_more finally eventually
-        today recently lately usually often suppose assume given total together own such rather
+        whilst since because although though yet ever later soon once_more
+        today suppose assume given total together own such rather
         what which
         地 得 着 过 是 在 有 为 这 那 此 该 其 之 们 个 些 还 再 便 才 并 而 和 与 及 跟 把 将 被 从
         向 往 给 于 以 能 可 会 要 需 应 已 曾 仍 若 当 但 却 挺 颇 较 来 去 里 中 内 总 现 某 啦
-        一直 一些 一样 一定 一般 一边 一番 一致 一向 最后 最终 最近 后来 同时 当时 平时 今天 今日
-        大家 正在 马上 立刻 立即 下来 全部 全都 通常 经常 常常 往往 分别 不断 不停 需要 应该 必须
+        一些 一样 一定 一般 一边 一番 一致 一向 最后 最近 平时 今天 今日
+        大家 正在 下来 全部 全都 分别 不断 不停 需要 应该 必须
     """,
     # These change a question when one takes another's place, and are often idle otherwise.
     reading.CONTRASTING: """

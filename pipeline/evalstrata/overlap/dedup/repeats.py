@@ -17,7 +17,7 @@ STATUSES = ("kept", "duplicate", "conflict")
 KEPT, DUPLICATE, CONFLICT = range(3)
 # Of the variants of one text, each is compared with this many of the best.
 _RIVALS = 32
-_MOST_EDITED_TOKENS = 16
+_MOST_EDITED_TOKENS = 64
 
 
 class Repeats(NamedTuple):
@@ -52,7 +52,11 @@ def find_repeats(items: pa.Table, prints: Fingerprints, groups: Rows, threshold:
     _remove_duplicates(found, left[same], right[same], similarity[same])
 
     # A copy shares the fate of its original, or else repeats it.
-    status, match, closeness = (column[copy_of] for column in found)
+    status, match, closeness = (
+        found.status[copy_of],
+        found.match[copy_of],
+        found.similarity[copy_of],
+    )
     repeats = (copy_of != np.arange(len(items))) & (status == KEPT)
     status[repeats], match[repeats], closeness[repeats] = DUPLICATE, copy_of[repeats], 1
     return Repeats(status, match, closeness)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evalstrata.core.columns import mask, whole
 from evalstrata.core.config.dedup import DedupConfig
 from evalstrata.overlap.dedup import minhash
+from evalstrata.overlap.dedup.comparing import PERMUTATIONS
 from evalstrata.overlap.dedup.families import look_alikes, passages, widen
 from evalstrata.overlap.dedup.fingerprints import Fingerprints, fingerprint
 from evalstrata.overlap.dedup.groups import (
@@ -59,7 +60,7 @@ def method(config: DedupConfig) -> dict[str, Any]:
         "shingle_tokens": 2,
         "scheme": minhash.SCHEME,
         "seed": minhash.SEED,
-        "permutations": minhash.PERMUTATIONS,
+        "permutations": PERMUTATIONS,
         "bands": bands,
         "band_width": width,
     }
