@@ -48,12 +48,23 @@ def answers(loaded):
         {"x.csv": ",item_id,question,ann,bo,notes\n0,1,Why?,a,a,\n1,2,How?,b,a,odd\n"},
         {"x.csv": "item_id,question,annotator,label\n1,W?,ann,a\n1,W?,bo,a\n2,H?,ann,b\n2,H?,bo,a"},
         {"x.csv": "题号,标注员,标签\n1,ann,a\n1,bo,a\n2,ann,b\n2,bo,a\n"},
+        {"x.csv": "题号,标注员,标签,耗时\n1,ann,a,3\n1,bo,a,4\n2,ann,b,5\n2,bo,a,9\n"},
+        {"x.csv": LONG + "1,cy,NaN\n2,cy,#N/A\n"},
         {"ann.csv": "item_id,label\n1,a\n2,b\n", "bo.tsv": "label\titem_id\na\t2\na\t1\n"},
         {"x.jsonl": '{"id":1,"ann":"a","bo":"a"}\n{"id":2,"ann":"b","bo":"a"}\n'},
     ],
 )
 def test_every_shape_gives_the_same_ratings(workspace, contents):
     assert answers(load(workspace, contents)) == {"label": EXPECTED}
+
+
+def test_a_folder_per_annotator_and_two_spellings_of_truth(workspace):
+    files = {"ann/x.csv": "item_id,label\n1,TRUE\n2,false\n", "bo/x.csv": "item_id,label\n1,1\n2,0"}
+    assert answers(load(workspace, files))["label"] == {
+        (item, who): label
+        for item, label in (("s/1", "1"), ("s/2", "0"))
+        for who in ("ann/x", "bo/x")
+    }
 
 
 @pytest.mark.parametrize(

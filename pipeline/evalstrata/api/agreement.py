@@ -2,12 +2,11 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import BaseModel, ValidationError
 
 from evalstrata.api.items import as_items, series_text
 from evalstrata.audit.coverage import measure_coverage
@@ -27,8 +26,6 @@ from evalstrata.core.config.audit import (
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import UNKNOWN
 from evalstrata.files.raw import RawTable, find_column
-
-Config = TypeVar("Config", bound=BaseModel)
 
 
 def agreement(frame: pd.DataFrame, **options: Any) -> pd.DataFrame:
@@ -103,7 +100,7 @@ def coverage(
     """
     items = as_items(frame, fields)
     items = items.append_column("level", pa.nulls(len(items), pa.string()))
-    config = _config(CoverageConfig, domains=list(domains))
+    config = CoverageConfig.checked(domains=list(domains))
     summary = measure_coverage(items, _chosen(selected, len(items)), [], config).summary
     sides = ["pool"] if selected is None else ["pool", "release"]
     return pd.DataFrame(
@@ -125,7 +122,7 @@ def long_tail(
     Of a large frame, it measures a fixed draw of 3,000 rows and up to 3,000 `selected` ones.
     `embeddings` is True for a multilingual model, or another's `model` and `revision`.
     """
-    items, config = as_items(frame, fields), _config(CoverageConfig, embeddings=embeddings)
+    items, config = as_items(frame, fields), CoverageConfig.checked(embeddings=embeddings)
     tail = measure_long_tail(items, _chosen(selected, len(items)), config)
     if tail.summary["note"]:
         warnings.warn(tail.summary["note"], stacklevel=2)
@@ -147,8 +144,8 @@ def _reliability(
     resamples: int = 2000,
     seed: int = 17,
 ) -> Reliability:
-    hints = _config(
-        LabelsFile, fields=fields or {}, questions=list(questions), annotators=list(annotators)
+    hints = LabelsFile.checked(
+        fields=fields or {}, questions=list(questions), annotators=list(annotators)
     )
     table = pa.table({str(name): series_text(column) for name, column in frame.items()})
     id_column = hints.fields.get("item_id") or find_column(table.column_names, *ALIASES["item_id"])
@@ -157,16 +154,14 @@ def _reliability(
     by = by and column_named(table, by)
     by_score = by is not None and pd.api.types.is_numeric_dtype(frame[by])
     strata = {"by": by, "quantiles": quantiles} if by_score else {}
-    config = _config(
-        AgreementConfig, strata=strata, repeats=repeats, resamples=resamples, seed=seed
-    )
+    config = AgreementConfig.checked(strata=strata, repeats=repeats, resamples=resamples, seed=seed)
     pool, levels = _pool(table, id_column, None if by_score else by, frame)
 
     labelled = table if by is None or by_score else table.drop_columns([by])
     ratings, notes = unfold(RawTable(labelled, np.arange(len(table)) + 1), hints, config, "frame")
     if not len(ratings):
         raise InputError("The frame holds no labels.")
-    settings = _config(LabelConfig, scale=scale, order=list(order), weights=weights)
+    settings = LabelConfig.checked(scale=scale, order=list(order), weights=weights)
     config = config.model_copy(
         update={"labels": dict.fromkeys(ratings["question"].unique().to_pylist(), settings)}
     )
@@ -202,15 +197,6 @@ def _pool(
     schema = pa.schema(dict.fromkeys(columns, pa.string()))
     levels = [str(name) for name in frame[by].astype("category").cat.categories] if by else []
     return pa.Table.from_pandas(items.fillna({"domain": UNKNOWN}), schema), levels
-
-
-def _config(kind: type[Config], **values: Any) -> Config:
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or None
-        raise InputError(first["msg"].removeprefix("Value error, "), field=field) from error
 
 
 def _chosen(selected: Sequence[bool] | None, rows: int) -> Mask:

@@ -207,7 +207,7 @@ class _Sheet:
         label, others = self.roles["label"], self._others()
         declared = [find_column(self.table.column_names, name) for name in self.config.labels]
         chosen = dict.fromkeys(filter(None, [label, *declared]))
-        if label is None or self.from_label_studio or column_key(label) != "label":
+        if label is None or self.from_label_studio or column_key(label) not in ("label", "标签"):
             chosen |= dict.fromkeys(others if len(others) == 1 and not label else [])
             chosen |= dict.fromkeys(filter(self._varies_by_annotator, others))
         if not chosen:

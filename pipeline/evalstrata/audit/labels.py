@@ -19,9 +19,12 @@ from evalstrata.stats.agreement_distances import Floats, Ints, cells_of
 
 MAX_ORDERED_VALUES = 5000
 _NUMBER = re.compile(r"[+-]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[+-]?\d\d?)?", re.ASCII)
-# How R, pandas and Excel write a gap. Among words these may be real labels; among numbers not.
-GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "*"}
-GAPS |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+# How pandas, databases and Excel write a gap.
+_SURE_GAPS = {"nan", "<na>", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+# Among words these others may be real labels; among numbers not.
+GAPS = _SURE_GAPS | {"na", "n/a", "none", "-", ".", "*"}
+MAY_BE_BLANK = "counts as a label; list it under `blank` if it is none."
+_TRUTH_VALUES = {"true": "1", "false": "0"}
 _USUAL_WEIGHTS: dict[Scale, Weights] = {"nominal": "none", "ordinal": "linear"}
 
 
@@ -97,9 +100,10 @@ def numbers(column: Column, name: str) -> Floats:
 
 
 def label_key(text: str) -> str:
-    """`Pass` and `pass` are one label, and so are `1`, `1.0` and `１`."""
+    """`Pass` and `pass` are one label, and so are `1`, `1.0`, `１` and `TRUE`."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
     text = text.rstrip(".。") or text
+    text = _TRUTH_VALUES.get(text, text)
     return f"{Decimal(text).normalize() + 0:f}" if _NUMBER.fullmatch(text) else text
 
 
@@ -161,10 +165,11 @@ def _scale(
     real = order or [key for key in keys if key not in blank | gaps]
     numeric = bool(real) and all(map(_NUMBER.fullmatch, real))
     notes = []
-    if gaps:
-        blank |= gaps if numeric else set()
-        verdict = "blank" if numeric else "a label; list it under `blank` if it is none"
-        notes.append(f"{listed(map(repr, sorted(gaps)))} counts as {verdict}.")
+    sure = gaps if numeric else gaps & _SURE_GAPS
+    blank |= sure
+    for found, verdict in ((sure, "counts as blank."), (gaps - sure, MAY_BE_BLANK)):
+        if found:
+            notes.append(f"{listed(map(repr, sorted(found)))} {verdict}")
     if scale == "nominal" and numeric and len(real) > 2 and settings.scale is None:
         notes.append("Its numbers are read as names. Set its `scale` if near misses should count.")
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from evalstrata.audit.checks import run_checks, statements
 from evalstrata.audit.coverage import FIELDS, measure_coverage
+from evalstrata.audit.labels import MAY_BE_BLANK
 from evalstrata.audit.long_tail import TEXT_COLUMNS, measure_long_tail
 from evalstrata.audit.reliability import NO_LABELS, measure_reliability
 from evalstrata.audit.timeliness import review_dates, summarise_timeliness
@@ -78,7 +79,13 @@ def _agreement(build: Build, pool: pa.Table) -> Json:
         found = measure_reliability(loaded.labels, pool, levels, config)
     build.write(found.disputes, "disputes")
     build.write(found.problems, "label_problems")
-    for line in (*loaded.notes, *_label_warnings(found.problems)):
+    doubts = [
+        f"In {question['label']}, {note}"
+        for question in found.questions
+        for note in question["notes"]
+        if note.endswith(MAY_BE_BLANK)
+    ]
+    for line in (*loaded.notes, *doubts, *_label_warnings(found.problems)):
         warn(line)
     return {"agreement": found.figures, "labels": found.questions, "label_notes": loaded.notes}
 

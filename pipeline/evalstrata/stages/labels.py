@@ -1,5 +1,6 @@
 """Reading data/annotations, for the audit stage and for `check`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -46,6 +47,7 @@ def load_labels(project: Project, pool_ids: Column) -> LoadedLabels:
                 field="audit.agreement.files",
             )
     tables, notes, digests = [], [], {}
+    stems = Counter(map(file_stem, files.values()))
     for name, path in files.items():
         matching = (hints for pattern, hints in config.files.items() if _matches(name, pattern))
         hints, shown = next(matching, LabelsFile()), project.relative(path)
@@ -53,13 +55,19 @@ def load_labels(project: Project, pool_ids: Column) -> LoadedLabels:
         expect += [*hints.fields.values(), *hints.questions, *hints.annotators]
         raw = read_table(path, expect=expect, encoding=hints.encoding, name=shown)
         with naming(shown):
-            table, said = unfold(raw, hints, config, file_stem(path))
+            table, said = unfold(raw, hints, config, _person(name, stems))
         tables.append(table.append_column("file", pa.repeat(shown, len(table))))
         notes += [f"{shown}: {note}" for note in said]
         digests[path] = raw.digest
     if not any(tables):
         return LoadedLabels(None, notes, digests)
     return LoadedLabels(code_labels(pa.concat_tables(tables), pool_ids, config), notes, digests)
+
+
+def _person(name: str, stems: Counter[str]) -> str:
+    """Whose labels a file holds, if it does not say. `ann/x.csv` and `bo/x.csv` differ."""
+    stem = file_stem(Path(name))
+    return Path(name).with_name(stem).as_posix() if stems[stem] > 1 else stem
 
 
 def _matches(name: str, pattern: str) -> bool:
