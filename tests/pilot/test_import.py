@@ -22,6 +22,24 @@ def counts(report):
     return {kind: entry["count"] for kind, entry in report.items()}
 
 
+@pytest.mark.parametrize(
+    ("cells", "outcome"),
+    [
+        ("ERROR: 429 Too Many Requests,", "error"),
+        ("Error code: 500 - retry in 100 s,", "error"),
+        ("openai.RateLimitError: 100,", "error"),
+        ("[API_ERROR],", "error"),
+        ("Request timed out.,", "error"),
+        ("try later,timeout", "error"),
+        ("7,fail", "wrong"),
+        ("Error in the first step. Answer: 100,ok", "correct"),
+    ],
+)
+def test_a_failed_request_saved_as_a_reply_is_no_evidence(pool, cells, outcome):
+    pool.take_table(f"item_id,model,answer,status\nq0,m,{cells}\n")
+    assert pool.outcomes() == f"q0:{outcome}"
+
+
 def test_a_long_table_gives_the_four_outcomes(pool):
     pool.take_table(TABLE)
     assert pool.outcomes() == "q0:correct q1:wrong q2:unparsed q3:error"

@@ -23,7 +23,7 @@ from evalstrata.evidence.summary import summarise
 from evalstrata.files.atomic import locked
 from evalstrata.files.tables import find_column, read_table
 from evalstrata.scoring.judge import canonical_keys
-from evalstrata.scoring.prompts import protocol, render_prompts
+from evalstrata.scoring.prompts import built_in_instructions_digest, protocol, render_prompts
 from evalstrata.scoring.rules import scoring_rules
 from evalstrata.stages.evidence import load_responses
 
@@ -40,7 +40,7 @@ def run_pilot(
     """Ask what this model has not yet answered under these params, and report on the plan."""
     params = project.params
     items = _planned_items(project, plan)
-    asking = protocol(params.pilot)
+    asking = protocol(params.pilot) | {"built_in_instructions": built_in_instructions_digest()}
     decoding = asking.pop("decoding")
     collection = Collection(project, server, RUNS, {"prompt": asking, "decoding": decoding}, name)
     prompts = render_prompts(items, params.pilot).to_pylist()

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.core.config.pilot import PLACEHOLDER, PilotConfig
+from evalstrata.core.digests import json_digest
 from evalstrata.core.names import OPTION_LETTERS
 
 PROMPT_COLUMNS = ["prompt", "context", "choices", "scorer", "language"]
@@ -53,7 +54,7 @@ def render_prompts(items: pa.Table, config: PilotConfig) -> pa.Array:
 
 
 def protocol(config: PilotConfig) -> dict[str, Any]:
-    """Everything about asking that bears on scores."""
+    """The params that bear on scores."""
     decoding = config.model_dump(include={"temperature", "max_tokens", "seed"})
     return {
         "template": config.template,
@@ -61,6 +62,14 @@ def protocol(config: PilotConfig) -> dict[str, Any]:
         "system": config.system,
         "decoding": {**decoding, **dict(sorted(config.extra_body.items()))},
     }
+
+
+def built_in_instructions_digest() -> str:
+    """Tells apart runs made before and after a change to our own wording.
+
+    A release needs none: its digest covers each rendered prompt, and so only the wording it uses.
+    """
+    return json_digest(_INSTRUCTIONS)[:12]
 
 
 def _lettered(choices: pa.ListArray) -> pa.Array:

@@ -21,12 +21,20 @@ COLUMNS = {
     "run": ("run", "run_id"),
     "repeat": ("repeat", "epoch"),
     "error": ("error",),
+    "state": ("status",),
     "finish_reason": ("finish_reason",),
     "question_hash": ("question_hash",),
     "question": ("question", "prompt"),
     "target": ("target", "reference", "gold"),
 }
 _FEW_RUNS = 50
+_FAILED_STATES = r"(?i)(?:api[ _]?)?error|time[ _]?out|timed out|rate[ _]?limit(?:ed)?|429|5\d\d"
+# What scripts save in place of a reply. A bare `Error` or `ValueError` may be a real answer.
+_FAILED_REQUEST = (
+    r"\s*(?:ERROR: |[\[<$](?i:error)[\]>$]|\W?(?i:api[ _]?error\b|request timed out"
+    r"|rate limit (?:exceeded|reached)|error code: \d{3}|(?:http )?error:? (?:429|50\d) \w"
+    r"|(?:\w+\.)?(?:RateLimit|APIConnection|APITimeout|APIStatus|InternalServer)Error:))"
+)
 _NO_MODEL = {
     column_key(name)
     for name in (
@@ -160,6 +168,9 @@ def _statuses(given: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
     if "error" in given:
         said = given["error"].fillna("").str.strip().str.lower()
         status[~said.isin(["", "0", "0.0", "false", "no", "none", "null", "nan"])] = ERROR
+    if "state" in given:
+        status[given["state"].str.strip().str.fullmatch(_FAILED_STATES)] = ERROR
+    status[rows["reply"].str.match(_FAILED_REQUEST) & ~rows["verdict"].fillna(False)] = ERROR
     absent = (rows["reply"].fillna("").str.strip() == "") & rows["verdict"].isna()
     return status.mask(absent & status.isna(), ERROR)
 
