@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import ValidationError
 
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.core.ids import find_id, resolve_ids
@@ -157,25 +156,23 @@ def _decision(project: Project, item: dict[str, Any], request: Request) -> Decis
     def key(text: str) -> str:
         return _key(project, item, text.strip()) if rekeys else text
 
+    values = {
+        "id": item["id"],
+        "action": action,
+        "was": item["answer"] if rekeys else None,
+        "level": _one_of("level", request.level, levels) if request.level else None,
+        "answer": key(request.answer) if request.answer else None,
+        "also_accepted": list(map(key, request.also_accepted)) or None,
+        "reason": request.reason.strip(),
+        "reviewer": request.reviewer,
+        "date": date.today().isoformat(),
+        "question_hash": item["question_hash"][:HASH_LENGTH],
+        "key_hash": key_hash(item["answer"], item["also_accepted"]),
+    }
     try:
-        return Decision.model_validate(
-            {
-                "id": item["id"],
-                "action": action,
-                "was": item["answer"] if rekeys else None,
-                "level": _one_of("level", request.level, levels) if request.level else None,
-                "answer": key(request.answer) if request.answer else None,
-                "also_accepted": list(map(key, request.also_accepted)) or None,
-                "reason": request.reason.strip(),
-                "reviewer": request.reviewer,
-                "date": date.today().isoformat(),
-                "question_hash": item["question_hash"][:HASH_LENGTH],
-                "key_hash": key_hash(item["answer"], item["also_accepted"]),
-            }
-        )
-    except ValidationError as error:
-        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise InputError(f"For {item['id']}, {problem}.") from error
+        return Decision.checked(**values)
+    except InputError as error:
+        raise InputError(f"For {item['id']}, {error}") from error
 
 
 def _one_of(what: str, given: str, names: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ Letters are bounded by lookarounds: `\\b` sees no boundary between Chinese and L
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from evalstrata.core.names import OPTION_LETTERS
@@ -61,6 +62,8 @@ def judge_multi_select(reply: str, key: str, options: Options) -> Verdict:
 
 
 def letters_key(key: str, options: Options) -> str | None:
+    if len(key) == 1 and key in OPTION_LETTERS:
+        return key
     letters = re.sub(r"[\W_]", "", narrow(key)).upper()
     valid = letters and len(set(letters)) == len(letters) and set(letters) <= set(OPTION_LETTERS)
     return "".join(sorted(letters)) if valid else None
@@ -74,12 +77,20 @@ def choice_key(key: str, options: Options) -> str | None:
 def read_letters(reply: str, choices: Sequence[str]) -> str | None:
     """The sorted letters that a reply picks, or None if it picks none or wavers."""
     offered = OPTION_LETTERS[: len(choices)]
-    if len(reply) == 1 and reply in offered:
-        return reply
+    if (letter := _lone_letter(reply)) and letter in offered:
+        return letter
     for letters in _candidates(reply, choices):
         if letters is not None:
             return "".join(sorted(set(letters))) if letters and {*letters} <= {*offered} else None
     return None
+
+
+@lru_cache(maxsize=1 << 12)
+def _lone_letter(reply: str) -> str | None:
+    """`C`, or `Answer: C`. Most replies are such, and are read once for all the items."""
+    stated = next(statements(reply), None)
+    letter = _bare(stated.text).strip("(). 。") if stated else reply
+    return letter if len(letter) == 1 else None
 
 
 def _on_one_line(reply: str, choices: Sequence[str]) -> str:

@@ -147,11 +147,13 @@ def _last_asserted(sentence: str, found: list[re.Match[str]]) -> re.Match[str]:
 
 
 def _quantity(number: re.Match[str], rest: str) -> Quantity | None:
-    below = Fraction(number["below"] or 1)
-    if not below:
-        return None
-    value = Fraction(re.sub("[, ]", "", number["digits"])) / below + int(number["whole"] or 0)
-    value *= Fraction(10) ** int(number["power"] or 0)
+    value = Fraction(re.sub("[, ]", "", number["digits"]))
+    if number["below"]:
+        if not (below := Fraction(number["below"])):
+            return None
+        value = value / below + int(number["whole"] or 0)
+    if number["power"]:
+        value *= Fraction(10) ** int(number["power"])
     for scale in re.findall(r"[a-z]+|\S", (number["scale"] or "").lower()):
         value *= SCALES.get(scale, 1000)
     # A dollar sign on both sides is LaTeX.
@@ -190,6 +192,8 @@ def _readings(given: Quantity, wanted: Quantity) -> list[Fraction]:
 def _close(given: Fraction, wanted: Fraction, tolerance: float) -> bool:
     if given == wanted:
         return True
+    if not tolerance and given.denominator == wanted.denominator == 1:
+        return False
     allowed = Fraction(str(tolerance))
     if given.denominator > 1 or wanted.denominator > 1:
         # Floating-point dust is no error, nor is 0.667 for 2/3.

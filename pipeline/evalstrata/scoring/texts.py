@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from evalstrata.scoring.bounded import within
 from evalstrata.scoring.replies import (
@@ -23,6 +24,7 @@ _WORDS_IN_A_SENTENCE = 4
 _REGEX_SECONDS = 2.0
 
 
+@lru_cache(maxsize=1 << 14)
 def plain_text(text: str, case_sensitive: bool = False) -> str:
     """Text without what formatting adds: width, spacing, wrapping quotes and a final stop."""
     text = " ".join(narrow(unicodedata.normalize("NFC", text)).replace("，", ",").split())

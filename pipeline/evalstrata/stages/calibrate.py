@@ -33,6 +33,7 @@ _ITEM_FIGURES = [
 ]
 _IDS_SHOWN = 20
 _COMPARISONS_SAID = 6
+_WORRYING_UNPARSED_RATE = 0.1
 
 
 def run(build: Build) -> None:
@@ -198,6 +199,15 @@ def _announce(manifest: dict[str, Any]) -> None:
         if levels := each["cut_points"]["levels"]:
             cuts = json.dumps(levels, ensure_ascii=False)
             say(f"  Panel {each['panel']} suggests {each['cut_points']['param']}: {cuts}")
+    if unread := [
+        f"{each['model']} in {each['language']} ({each['unparsed_rate']:.0%})"
+        for each in manifest["outcomes"]
+        if (each["unparsed_rate"] or 0) > _WORRYING_UNPARSED_RATE
+    ]:
+        warn(
+            f"calibrate: many replies have no readable answer: {listed(unread)}. Check the prompt, "
+            "max_tokens and the scorer; they are in data/build/calibrate/responses.parquet."
+        )
     for problem in describe_problems(manifest["evidence_problems"]):
         warn(f"calibrate: {problem}")
     if outdated := manifest["decisions"]["outdated"]:

@@ -50,13 +50,16 @@ def fit_rasch(scores: Floats) -> tuple[Floats, Floats]:
     return difficulty, ability
 
 
-def fit_two_parameter(scores: Floats) -> TwoParameterFit:
+def fit_two_parameter(scores: Floats, hopeless_slope: float = 0.0) -> TwoParameterFit:
     """Fit P(pass) = logistic(discrimination x (ability - difficulty)). Scores may be fractions.
 
     Bayes modal estimation by EM (Mislevy 1986), with normal priors on difficulty and on log
     discrimination that are themselves learnt from the items: a panel of dozens says too little
     about one item alone. Thousands of items pin an ability more tightly than a fixed grid can
     show, so each ability has a normal posterior of its own instead.
+
+    The fit stops early if the median discrimination sinks below `hopeless_slope`: between models
+    of equal ability there is no scale to find, and the estimates drift without end.
     """
     seen, passed = (~np.isnan(scores)).astype(np.float64), np.nan_to_num(scores)
     difficulty, ability = fit_rasch(scores)
@@ -77,7 +80,8 @@ def fit_two_parameter(scores: Floats) -> TwoParameterFit:
         errors[:, 1] /= scale**2
         scatter = len(items) * (items.var(axis=0) + errors.mean(axis=0))
         variance = (scatter + _START_WEIGHT * _START_VARIANCE) / (len(items) + _START_WEIGHT)
-        if np.sqrt(np.mean((items - before) ** 2)) < _TOLERANCE:
+        settled = np.sqrt(np.mean((items - before) ** 2)) < _TOLERANCE
+        if settled or np.exp(np.median(items[:, 0])) < hopeless_slope:
             break
     return TwoParameterFit(np.exp(items[:, 0]), items[:, 1], np.sqrt(errors[:, 1]), ability)
 

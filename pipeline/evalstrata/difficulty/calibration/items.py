@@ -46,7 +46,7 @@ def irt_estimates(
         return {}, {"fitted": False, "why": f"fewer than {config.irt_min_models} models"}
     if len(scores) < _IRT_MIN_ITEMS:
         return {}, {"fitted": False, "why": f"fewer than {_IRT_MIN_ITEMS} items"}
-    fit = fit_two_parameter(scores)
+    fit = fit_two_parameter(scores, hopeless_slope=_IRT_MIN_SLOPE / 3)
     if np.median(fit.discrimination) < _IRT_MIN_SLOPE:
         return {}, {"fitted": False, "why": "the models are too alike in ability"}
     columns = {
