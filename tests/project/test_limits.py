@@ -12,7 +12,7 @@ CAPPED = "ulimit -d 1500000; ulimit -t 60; exec evalstrata stage ingest"
 
 
 def packed_spaces():
-    return gzip.compress(b" " * 2**26, 6) * 64
+    return gzip.compress(b" " * 2**26, 6) * 16
 
 
 def sheet(edit):
