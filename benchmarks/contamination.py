@@ -130,7 +130,7 @@ PLANTINGS: dict[str, tuple[float, Callable[[Item, str, random.Random], str | Non
     "question only": (0.99, lambda item, *_: asked(item)),
     "two words changed": (0.95, with_two_words_changed),
     "stem without its options": (
-        0,
+        0.99,
         lambda item, *_: ("choices" in item and item["prompt"]) or None,
     ),
 }
@@ -161,8 +161,10 @@ def accuracy(options: argparse.Namespace) -> Iterator[Row]:
             hosts = zip(copies.values(), cycle(documents[language]))
             texts = (f"{host[:1000]}\n{copy}\n{host[1000:2000]}" for copy, host in hosts)
             status = check(items, texts)["status"][list(copies)]
-            status = status[status != "unchecked"]
-            yield f"{name}: {kind}", share(status.isin(LEAKED)), f"≥ {target}" if target else ""
+            if (unchecked := status == "unchecked").any():
+                yield f"{name}: {kind}, unchecked", share(unchecked), "≤ 0.03"
+            status = status[~unchecked]
+            yield f"{name}: {kind}", share(status.isin(LEAKED)), f"≥ {target}"
             if kind in ("verbatim", "question only"):
                 right = status == LEAKED[kind == "verbatim"]
                 yield f"{name}: {kind}, right about the answer", share(right), ""
@@ -205,15 +207,8 @@ def scan(root: Path) -> tuple[float, float]:
 def write_corpus(folder: Path, documents: list[str], megabytes: int) -> None:
     """Sixteen shards, since decon works on one file a thread. The documents repeat as needed."""
     endless = cycle(documents)
-    count = int(
-        megabytes
-        * 1e6
-        / 16
-        / (
-            sum(len(json.dumps(d, ensure_ascii=False).encode()) + 11 for d in documents)
-            / len(documents)
-        )
-    )
+    size = sum(len(json.dumps({"text": d}, ensure_ascii=False).encode()) + 1 for d in documents)
+    count = int(megabytes * 1e6 / 16 * len(documents) / size)
     for shard in range(16):
         write_lines(folder / f"{shard}.jsonl", ({"text": next(endless)} for _ in range(count)))
 

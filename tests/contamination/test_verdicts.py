@@ -73,6 +73,11 @@ def test_too_short_to_judge_is_never_clean(prompt, planted):
         (FERRY, FERRY.replace("island.", "island. The cook has 3 cats.")),
         (f"Question 12: {FERRY}", f"Question 7: {FERRY}"),
         (f"{FERRY} Be brief.", FERRY),
+        ("12 boys share 36 figs. How many each?", "Task 3 - 12 boys share 36 figs. How many each?"),
+        ("Who wrote the Zorvian anthem—and when?", "Who wrote the Zorvian anthem - and when?"),
+        ("Who first sang the Zorvian well-known air?", "who first sang the zorvian well known air"),
+        (f"{RIVER}\nA. The Ouse\nB. The Tam\nC. The Wend", RIVER),
+        (f"{RIVER}\nOptions:\n(A) Ouse\n(B) Tam", f"{RIVER} 1. Tam 2. Ouse"),
         (ORCHARD.replace("树", " 树 "), ORCHARD),
         (ORCHARD, f"今天的作业如下{ORCHARD.replace('，', ',')}明天交"),
         (ORCHARD, ORCHARD.replace("工人", "农民").replace("浇水", "施肥")),
@@ -112,6 +117,10 @@ def test_the_share_is_of_the_item_not_of_the_document():
         ),
         (ORCHARD, ORCHARD.replace("38", "83")),
         ("What is the value of 17+8?", "What is the value of 17+8+9?"),
+        (
+            "Expand and then simplify the term a*b+c now",
+            "Expand and then simplify the term a*(b+c) now",
+        ),
         (RIVER, "Which river crosses Belgaria?"),
     ],
 )
@@ -174,6 +183,60 @@ def test_items_with_one_prompt_are_told_apart_by_their_context():
 def test_options_judge_a_short_stem(text, status):
     item = {"prompt": "Pick the mammal", "choices": ["oak", "whale", "trout"], "answer": "B"}
     assert statuses([item], text) == [status]
+
+
+@pytest.mark.parametrize(
+    ("stem", "text", "status"),
+    [
+        ("Zorvian weavers dye with", "Quiz 4\n{}\nQuiz 5", "question"),
+        ("Zorvian weavers dye with", "{} woad. Answer: woad", "unchecked"),
+        ("Zorvian weavers dye with", "{}\nA. lime\nB. soot", "clean"),
+        ("Zorvian weavers dye with", "{}: (a) lime (b) soot", "clean"),
+        ("Zorvian weavers dye with", "{}\n1. lime\n2. soot", "clean"),
+        ("Zorvian weavers dye with", "{}\nAnswer: woad", "question_and_answer"),
+        ("What is a marsh loom?", "and so {} nobody knew", "question"),
+        ("The oldest dye of the Zorvians is", "and so {} nobody knew", "question"),
+        ("下列关于沼泽织机的叙述，正确的是（ ）", "昨天考了{}没人会做", "question"),
+        ("下列关于沼泽织机的叙述，正确的是（ ）", "{}\nA．很大 B．很小", "clean"),
+        ("Which of these is a dye?", "{}", "unchecked"),
+        ("Which of the following is true?", "{}", "clean"),
+        ("Select the single best option below", "{}", "clean"),
+    ],
+)
+def test_a_stem_without_its_options(stem, text, status):
+    item = {"prompt": stem, "choices": ["woad", "madder", "weld"], "answer": "A"}
+    [row] = check([item], text.format(stem)).to_dict("records")
+    assert row["status"] == status
+    assert pd.isna(row["match"]) == (status == "clean")
+
+
+@pytest.mark.parametrize(("uses", "status"), [(3, "question"), (8, "clean")])
+def test_a_stem_that_heads_many_items_is_an_instruction(uses, status):
+    stem = "Mark the sentence that has a spelling mistake."
+    items = [
+        {"prompt": stem if n < uses else filler(9, n), "choices": [filler(4, n), filler(4, -n - 1)]}
+        for n in range(100)
+    ]
+    assert set(statuses([item | {"answer": "A"} for item in items], stem)[:uses]) == {status}
+
+
+def test_a_passage_and_its_question_leak_without_the_options():
+    prompt = "What is the main idea of the passage?"
+    item = {"context": PASSAGE, "prompt": prompt, "choices": ["Trade", "War"], "answer": "A"}
+    assert statuses([item], f"{PASSAGE}\n{prompt}") == ["question"]
+    assert statuses([item], f"{PASSAGE}\n{prompt}\nA. Love\nB. Loss") == ["clean"]
+    assert statuses([item], prompt, PASSAGE) == ["clean"]
+
+
+def test_items_with_one_prompt_are_told_apart_by_one_word_options():
+    prompt = "Which is the odd one out?"
+    items = [{"prompt": prompt, "choices": filler(5, n).split(), "answer": "A"} for n in range(300)]
+    # In another order, and without one option.
+    texts = [f"{prompt} {' / '.join(item['choices'][:0:-1])}" for item in items[:100]]
+    result = check(items, *texts)
+    assert (result["status"] != "clean").tolist() == [True] * 100 + [False] * 200
+    # The others were never compared, which would have given them a share.
+    assert not result["share"][100:].any()
 
 
 @pytest.mark.parametrize(

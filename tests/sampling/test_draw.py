@@ -206,3 +206,22 @@ def test_the_draw_is_as_near_as_any_that_enumeration_finds(rows, size):
     assert len(tally(chosen, "family")) == len(chosen)
     assert distance(chosen) == min(map(distance, possible))
     assert bool(drawn.shortfalls) == any(distance(chosen))
+
+
+def test_a_misspelt_value_never_leaves_a_stratum_out_unseen():
+    pool = pa.Table.from_pylist(skewed_pool(40))
+    with pytest.raises(InputError, match=r"no item has the value 'cn'.*zh"):
+        draw(pool, SampleConfig(balance={"language": {"en": 1, "cn": 1}}), LEVELS)
+
+
+def test_taking_all_of_nothing_is_a_shortfall():
+    pool = pa.Table.from_pylist([item("a", "unrated")])
+    assert [each["got"] for each in draw(pool, SampleConfig(levels=THIRDS), LEVELS).shortfalls] == [
+        0
+    ]
+
+
+def test_shares_may_name_truth_values():
+    pool = pa.Table.from_pylist([item(n, tools=n < 5) for n in range(40)])
+    drawn = draw(pool, SampleConfig(size=8, balance={"tools": {True: 1, False: 1}}), LEVELS)
+    assert Counter(pool.filter(drawn.items["selected"])["tools"].to_pylist()) == {True: 4, False: 4}

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
 from evalstrata.api.items import as_items
 from evalstrata.core.config.contamination import MatchConfig
@@ -40,11 +39,7 @@ def contamination(
     >>> contamination(frame, ["Quiz night. WHICH RIVER CROSSES ZORVIA?"])["status"].tolist()
     ['question']
     """
-    try:
-        config = MatchConfig.model_validate({"text_field": text_field, "threshold": threshold})
-    except ValidationError as error:
-        detail = error.errors()[0]
-        raise InputError(f"{detail['msg']}.", field=str(detail["loc"][0])) from None
+    config = MatchConfig.checked(text_field=text_field, threshold=threshold)
     items = as_items(frame, fields, answer_is=answer_is)
     if locations := _locations(corpus):
         shards = list_shards(locations, Path.cwd())

@@ -72,7 +72,9 @@ def _dedup(story: Story) -> Iterator[str]:
 
 def _contamination(story: Story) -> Iterator[str]:
     row = story["contamination"]
-    if row["status"] == "unchecked":
+    if row["status"] == "unchecked" and row["match"]:
+        yield f"unchecked: its stem is in {row['file']}, record {row['record']}, with no options"
+    elif row["status"] == "unchecked":
         yield "unchecked: there is no corpus, or the item is too short to judge"
     elif row["status"] == "clean":
         yield "clean"

@@ -56,3 +56,12 @@ def grouping(owners: NDArray[np.int64], size: int) -> tuple[pa.Array, NDArray[np
     """List offsets for `size` rows, and the order that puts each entry under its owner."""
     ends = np.cumsum(np.bincount(owners, minlength=size))
     return pa.array(np.concatenate([[0], ends]), pa.int32()), np.argsort(owners, kind="stable")
+
+
+def places_in_group(groups: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Each row's place among the rows of its group, from 0."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)
+    places = np.empty(len(groups), np.int64)
+    places[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return places

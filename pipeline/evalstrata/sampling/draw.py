@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Mask, mask, whole
+from evalstrata.core.columns import Mask, mask, places_in_group, whole
 from evalstrata.core.config.sample import SampleConfig
 from evalstrata.core.digests import hash_ranks
 from evalstrata.core.errors import InputError, suggest
 from evalstrata.sampling.families import best_members, members_for_quotas
 from evalstrata.sampling.plan import Plan, make_plan
 from evalstrata.sampling.shortfalls import Shortfall, find_shortfalls
-from evalstrata.sampling.strata import Ints, Strata, combined_codes, places_in_group, read_strata
+from evalstrata.sampling.strata import Ints, Strata, combined_codes, read_strata
 
 
 class Draw(NamedTuple):
@@ -58,17 +58,18 @@ def draw(
         families = np.array(whole(pool["family"]).dictionary_encode().indices, np.int64)
 
     selected, shortfalls = np.zeros(len(pool), bool), []
-    if config.size == "all":
+    if not rows.size:
+        remedy = "No item can be drawn. See why with `evalstrata why`, and check sample.levels."
+        place = {"level": "all", "field": "level", "value": "all"}
+        wanted = 1 if config.size == "all" else config.size
+        shortfalls = [place | {"wanted": wanted, "got": 0, "remedy": remedy}]
+    elif config.size == "all":
         selected[_all_within_cap(rows[best_members(families[rows])], strata, config.cap)] = True
-    elif rows.size:
+    else:
         cells, first = combined_codes([field.codes[rows] for field in strata])
         by_cell = [field._replace(codes=field.codes[rows[first]]) for field in strata]
         candidates = _Candidates(cells, families[rows], is_published[rows])
         selected[rows], shortfalls = _fill_quotas(candidates, by_cell, config.size, config)
-    else:
-        remedy = "No item can be drawn. See why with `evalstrata why`, and check sample.levels."
-        place = {"level": "all", "field": "level", "value": "all"}
-        shortfalls = [place | {"wanted": config.size, "got": 0, "remedy": remedy}]
 
     reasons = {
         "kept_from_parent": selected & is_published,
@@ -89,10 +90,20 @@ def _strata(pool: pa.Table, config: SampleConfig, levels: list[str]) -> list[Str
             problem = f"there is no level {level!r}. {suggest(level, levels)}"
             raise InputError(problem, file="params.yaml", field="sample.levels")
     fields = ({"task_type": None} if config.cap else {}) | config.balance
-    return [
-        read_strata(pool, "level", config.levels, levels),
-        *(read_strata(pool, field, fields[field]) for field in sorted(fields)),
-    ]
+    balanced = [read_strata(pool, field, fields[field]) for field in sorted(fields)]
+    if config.size == "all":
+        for field in balanced:
+            _refuse_misspelt_value(field)
+    return [read_strata(pool, "level", config.levels, levels), *balanced]
+
+
+def _refuse_misspelt_value(field: Strata) -> None:
+    """Without quotas no shortfall would show that a slip has left a whole stratum out."""
+    present = [field.values[code] for code in np.unique(field.codes)]
+    absent = [value for value in field.values if value not in present]
+    if absent and not field.allowed().all():
+        problem = f"no item has the value {absent[0]!r}. {suggest(absent[0], present)}"
+        raise InputError(problem, file="params.yaml", field=f"sample.balance.{field.field}")
 
 
 def _all_within_cap(rows: Ints, strata: list[Strata], cap: int | None) -> Ints:

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from evalstrata.core.columns import Mask
+from evalstrata.core.columns import Mask, places_in_group
 from evalstrata.sampling.plan import Plan
-from evalstrata.sampling.strata import Ints, combined_codes, places_in_group
+from evalstrata.sampling.strata import Ints, combined_codes
 
 
 def best_members(families: Ints) -> Mask:

@@ -59,12 +59,3 @@ def combined_codes(codes: list[Ints]) -> tuple[Ints, Ints]:
         keys = combined * (column.max(initial=0) + 1) + column
         _, first, combined = np.unique(keys, return_index=True, return_inverse=True)
     return combined, first
-
-
-def places_in_group(groups: Ints) -> Ints:
-    """Each row's place among the rows of its group, from 0."""
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)
-    places = np.empty(len(groups), np.int64)
-    places[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return places

@@ -7,13 +7,18 @@ from pydantic import BeforeValidator, Field, PositiveInt
 from evalstrata.core.config.base import Section
 
 
+def _as_stored(name: object) -> str:
+    """Items hold every value as text, and truth values in lower case."""
+    return str(name).lower() if isinstance(name, bool) else str(name)
+
+
 def _check_shares(value: Any) -> Any:
     if value in ("equal", "proportional"):
         return value
     if isinstance(value, dict):
         shares = list(value.values())
         if all(type(share) in (int, float) and share >= 0 for share in shares) and any(shares):
-            return {str(name): share for name, share in value.items()}
+            return {_as_stored(name): share for name, share in value.items()}
     raise ValueError(
         f"expected equal, proportional, or shares from 0 up such as {{en: 2, zh: 1}}; got {value!r}"
     )

@@ -5,11 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint32
 
-from evalstrata.overlap.contamination.item_index import Texts
-from evalstrata.overlap.contamination.lexicon import DIGITS, MINUS, NUMERAL, OPERATOR, roles_of
+from evalstrata.overlap.contamination.item_layout import Texts
+from evalstrata.overlap.contamination.lexicon import (
+    DIGITS,
+    MINUS,
+    NUMERAL,
+    OPERATOR,
+    SYMBOL,
+    roles_of,
+)
 from evalstrata.text.kernels import Array, helper
 from evalstrata.text.scanner import scan_into
-from evalstrata.text.tokens import Tokens
+from evalstrata.text.tokens import CJK, SIGN, WORD, Tokens
 
 _FARTHEST = 40
 _EDGE = 4
@@ -117,12 +124,19 @@ def _extend(
             edge = min(_left(core, at, step), theirs, _EDGE)
             _note_gap(texts, at, edge, text, to, edge, step, s)
             break
-        differs |= _note_gap(texts, at, lost, text, to, extra, step, s)
-        if core.start <= at < core.stop and core.start <= at - step < core.stop:
-            added += extra
+        if _is_ornament(texts, at, lost, text, to, extra, step):
+            for count in range(lost):
+                s.found[at + step * count - part.start] = True
+            matched += lost
+        else:
+            differs |= _note_gap(texts, at, lost, text, to, extra, step, s)
+            if core.start <= at < core.stop and core.start <= at - step < core.stop:
+                added += extra
         at, to = at + step * lost, to + step * extra
     if ours == 0 and theirs >= 2 and texts.roles[at - step] & DIGITS:
-        differs |= _sum_goes_on(texts, text, to, step)
+        # In `Exercise 3 - 12 boys share…` a label, and not a sum, comes before the item.
+        is_sum = step > 0 or (at + 2 < part.stop and texts.roles[at + 2] & OPERATOR != 0)
+        differs |= is_sum and _sum_goes_on(texts, text, to, step)
     return to, matched, added, differs
 
 
@@ -154,6 +168,22 @@ def _rejoin(
             else:
                 return lost, extra
     return -1, -1
+
+
+@helper
+def _is_ornament(
+    texts: Texts, at: int, lost: int, text: Tokens, to: int, extra: int, step: int
+) -> bool:
+    """Whether a gap is only signs, on one side, between two words: a dash, bracket or markup."""
+    plain = lost == 0 or extra == 0
+    for count in range(lost):
+        plain &= texts.roles[at + step * count] & SYMBOL != 0
+    for count in range(extra):
+        plain &= text.kinds[to + step * count] == SIGN
+    # A single letter is a variable, next to which every sign counts.
+    for word in (to - step, to + step * extra):
+        plain &= text.kinds[word] in (WORD, CJK) and text.ends[word] > text.starts[word] + 1
+    return plain
 
 
 @helper

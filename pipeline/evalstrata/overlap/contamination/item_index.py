@@ -7,46 +7,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evalstrata.core.columns import whole
+from evalstrata.core.columns import mask, whole
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.overlap.contamination import questions, seeds
 from evalstrata.overlap.contamination.code_version import code_stamp
-from evalstrata.overlap.contamination.lexicon import SHARED, describe, lexicon
+from evalstrata.overlap.contamination.item_layout import Items, Parts, Texts, parts_of
+from evalstrata.overlap.contamination.lexicon import COMMON, SHARED, SYMBOL, describe, lexicon
 from evalstrata.overlap.contamination.questions import (
-    CORE,
-    CORE_END,
     LAST_END,
     TOO_SHORT,
+    WEAK_STEM,
     WITH_SUPPORT,
 )
-from evalstrata.overlap.contamination.seeds import Seeds, Spans
+from evalstrata.overlap.contamination.seed_choice import choose_seeds, gate_crowds
+from evalstrata.overlap.contamination.seeds import Seeds
 from evalstrata.text.characters import character_table
 from evalstrata.text.kernels import Array
 from evalstrata.text.tokens import Tokens, in_threads, map_tokens
 
+_SAMPLED = 64
 _RUNS_AT_ONCE = 20_000_000
 # Blanks to fill in, which each copy of an exam draws in its own way.
 _BLANK = r"[(（\[【][\s\x{3000}_]*[)）\]】][\s.。?？]*$"
-
-
-class Texts(NamedTuple):
-    """The tokens of `n` prompts, `n` contexts, `n` answers and then all options, in that order."""
-
-    tokens: NDArray[np.uint32]
-    roles: NDArray[np.uint16]
-    bounds: NDArray[np.int64]
-    lexicon: NDArray[np.uint32]
-    characters: NDArray[np.uint64]
-
-
-class Items(NamedTuple):
-    outlines: NDArray[np.int32]
-    modes: NDArray[np.uint8]
-    options: NDArray[np.int64]
-    """Item `i` has the texts from `options[i]` to `options[i + 1]` as its options."""
-    keys: NDArray[np.int64]
-    """The text that says the answer: the right option, or else the answer itself."""
+_LABEL = r"\n\s*[(（]?{}[.．、:)）]"
+_INLINE_OPTIONS = (
+    rf"(?:\n(?i:options|choices|选项)[:：]\s*)?{_LABEL.format('A')}"
+    rf"(?P<options>.+{_LABEL.format('B')}.+(?:{_LABEL.format('[C-Z]')}.+)*)\s*$"
+)
 
 
 class Index(NamedTuple):
@@ -61,8 +49,9 @@ class Index(NamedTuple):
 
 def build_index(table: pa.Table) -> Index:
     """Index prompt, context, choices and answer, in time and memory linear in their size."""
-    size, choices = len(table), whole(table["choices"])
-    prompts = pc.replace_substring_regex(table["prompt"], _BLANK, "")
+    size = len(table)
+    prompts, choices = _stems_and_options(whole(table["prompt"]), whole(table["choices"]))
+    prompts = pc.replace_substring_regex(prompts, _BLANK, "")
     texts = _read([prompts, table["context"], table["answer"], choices.flatten()])
     counts = pc.list_value_length(choices).fill_null(0).to_numpy()
     options = 3 * size + np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
@@ -70,15 +59,34 @@ def build_index(table: pa.Table) -> Index:
     is_option = (letters >= 0) & (letters < counts)
     keys = np.where(is_option, options[:-1] + letters, 2 * size + np.arange(size))
     items = Items(np.empty((size, LAST_END + 1), np.int32), np.empty(size, np.uint8), options, keys)
-    _mark_shared(texts, items)
+    tags = _tags(texts, items)
+    _mark_shared(texts, tags)
     support = np.diff(texts.bounds[size : 2 * size + 1]) + np.diff(texts.bounds[options])
     own = np.empty(size, bool)
     questions.outline_prompts(
         texts.roles, texts.bounds, support, items.outlines, items.modes, own, code_stamp()
     )
-    spans = _choose_seeds(texts, items, own)
+    parts = parts_of(texts, items)
+    items.modes[_weak_stems(texts, items, parts, tags)] = WEAK_STEM
+    spans = choose_seeds(texts, items, parts, own)
     items.modes[np.bincount(spans.items, minlength=size) == 0] = TOO_SHORT
-    return Index(texts, items, seeds.make_seeds(texts.tokens, spans))
+    spans, gated = gate_crowds(texts, items, parts, spans, own)
+    return Index(texts, items, seeds.make_seeds(texts.tokens, spans, gated))
+
+
+def _stems_and_options(prompts: pa.Array, choices: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Options that are written out at the end of a prompt count like any others."""
+    has_options = mask(pc.greater(pc.list_value_length(choices), 0))
+    inline = mask(pc.match_substring_regex(prompts, _INLINE_OPTIONS)) & ~has_options
+    if not inline.any():
+        return prompts, choices
+    pieces = pc.extract_regex(prompts.filter(inline), rf"^(?P<stem>(?s:.*?)){_INLINE_OPTIONS}")
+    options = pc.split_pattern_regex(pieces.field("options"), _LABEL.format("[B-Z]"))
+    rows = np.where(inline, len(prompts) + np.cumsum(inline) - 1, np.arange(len(prompts)))
+    return (
+        pa.concat_arrays([prompts, pieces.field("stem")]).take(rows),
+        pa.concat_arrays([choices, options.cast(choices.type)]).take(rows),
+    )
 
 
 def _read(columns: list[pa.Array | pa.ChunkedArray]) -> Texts:
@@ -96,46 +104,47 @@ def _read(columns: list[pa.Array | pa.ChunkedArray]) -> Texts:
     return Texts(tokens, roles, np.concatenate([[0], np.cumsum(lengths)]), table, character_table())
 
 
-def _mark_shared(texts: Texts, items: Items) -> None:
-    """Mark the wording of prompts and contexts that is instruction, template or shared passage."""
-    size, bounds = len(items.keys), texts.bounds
+def _tags(texts: Texts, items: Items) -> NDArray[np.uint16]:
+    """A number that items with the same key, context and options have in common."""
+    size, filled = len(items.keys), np.diff(texts.bounds) > 0
     # Sums of token hashes, so that the order of options makes no difference.
-    totals = np.zeros(len(texts.tokens) + 1, np.uint32)
-    np.cumsum(texts.tokens, dtype=np.uint32, out=totals[1:])
-    totals = totals[bounds]
-    sums = np.diff(totals)
-    answers = np.where(np.diff(bounds)[items.keys] > 0, sums[items.keys], sums[:size])
-    tags = (answers + sums[size : 2 * size] + np.diff(totals[items.options])).astype(np.uint16)
-    tags, shared = np.tile(tags, 2), np.zeros(bounds[2 * size], bool)
-    runs = len(shared) + questions.RUN * np.count_nonzero(np.diff(bounds[: 2 * size + 1]))
-    shares = 2 * (runs // (2 * _RUNS_AT_ONCE) + 1)
+    sums = np.zeros(len(filled), np.uint32)
+    sums[filled] = np.add.reduceat(texts.tokens, texts.bounds[:-1][filled], dtype=np.uint32)
+    totals = np.concatenate([[0], np.cumsum(sums, dtype=np.int64)])
+    answers = np.where(filled[items.keys], sums[items.keys], sums[:size])
+    return (answers + sums[size : 2 * size] + np.diff(totals[items.options])).astype(np.uint16)
 
-    def mark(share: int) -> None:
-        table = np.zeros(1 << int(1.5 * runs / shares + 1024).bit_length(), np.uint64)
+
+def _mark_shared(texts: Texts, tags: NDArray[np.uint16]) -> None:
+    """Mark the wording of prompts and contexts that is instruction, template or shared passage."""
+    bounds = texts.bounds[: 2 * len(tags) + 1]
+    tags, shared = np.tile(tags, 2), np.zeros(bounds[-1], bool)
+
+    def mark(share: int, shares: int, runs: int) -> int:
+        table = np.zeros(1 << int(1.5 * runs / shares + 8192).bit_length(), np.uint64)
         questions.mark_shared(texts.tokens, bounds, tags, share, shares, table, shared)
+        return int(np.count_nonzero(table))
 
+    # Each share is a pass over all text, so their number goes by the distinct runs, which a small
+    # share estimates. A template has few, however many items it makes.
+    most = len(shared) + questions.RUN * int(np.count_nonzero(np.diff(bounds)))
+    runs = _SAMPLED * mark(0, _SAMPLED, most)
+    shares = 2 * (runs // (2 * _RUNS_AT_ONCE) + 1)
     # Two at a time, however many cores there are: each table takes up to 256 MB.
-    for share in range(0, shares, 2):
-        in_threads(mark, (share, share + 1))
+    for first in range(0, shares, 2):
+        in_threads(lambda share: mark(share, shares, runs), (first, first + 1))
     np.bitwise_or(texts.roles[: len(shared)], SHARED, out=texts.roles[: len(shared)], where=shared)
 
 
-def _choose_seeds(texts: Texts, items: Items, own: NDArray[np.bool_]) -> Spans:
-    """Tile each question. Where tiles are crowded, as in a template, seed a whole text instead."""
-    size, bounds = len(own), texts.bounds
-    every, checked = np.arange(size), items.modes != TOO_SHORT
-    cores = Spans(every, items.outlines[:, CORE], items.outlines[:, CORE_END])
-    contexts = Spans(every, bounds[size : 2 * size], bounds[size + 1 : 2 * size + 1])
-    owners = np.repeat(every, np.diff(items.options))
-    options = Spans(owners, bounds[3 * size : -1], bounds[3 * size + 1 :])
-    supported = items.modes == WITH_SUPPORT
-    by_question = checked & own & (cores.stops - cores.starts >= seeds.SHORTEST)
-    tiles = seeds.tiles(
-        Spans.join(cores.where(by_question), contexts.where(supported & ~by_question))
-    )
-    crowded = seeds.is_crowded(texts.tokens, tiles)
-    lacking = checked & ~by_question
-    lacking[tiles.items[crowded]] = True
-    backed = lacking & supported
-    wholes = Spans.join(cores.where(lacking), contexts.where(backed), options.where(backed[owners]))
-    return Spans.join(tiles.where(~crowded), seeds.rarest(texts.tokens, wholes))
+def _weak_stems(texts: Texts, items: Items, parts: Parts, tags: Array) -> Array:
+    """The items that lean on their options, but whose stem and context say what they are about."""
+    rows = np.flatnonzero((items.modes == WITH_SUPPORT) & (np.diff(items.options) > 0))
+    cores, contexts = parts.cores.where(rows), parts.contexts.where(rows)
+    stems = seeds.hash_spans(texts.tokens, cores) ^ seeds.hash_spans(texts.tokens, contexts)
+    stems = np.unique(stems, return_inverse=True)[1]
+    uses = np.bincount(np.unique(stems << 16 | tags[rows]) >> 16)[stems]
+    words = cores.each_token()
+    telling = words.items[texts.roles[words.starts] & (COMMON | SYMBOL) == 0]
+    has_subject = np.isin(rows, telling) | (contexts.stops > contexts.starts)
+    # Wording that heads many different items, or a tenth of a small pool, is an instruction.
+    return rows[has_subject & (uses < np.clip(len(tags) // 10, 2, questions.MANY))]

@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint32
 
 from evalstrata.overlap.contamination.alignment import Alignment, Range, Scratch, align
-from evalstrata.overlap.contamination.item_index import Items, Texts
+from evalstrata.overlap.contamination.item_layout import BETWEEN_PARTS, Items, Texts
 from evalstrata.overlap.contamination.lexicon import (
     CUE,
     HALF,
@@ -15,21 +15,22 @@ from evalstrata.overlap.contamination.lexicon import (
     words_in,
 )
 from evalstrata.overlap.contamination.questions import (
+    ALONE,
     ASK,
     CORE,
     CORE_END,
     FIRST,
     LAST,
-    WITH_SUPPORT,
+    WEAK_STEM,
 )
-from evalstrata.overlap.contamination.verdicts import SHARE_STEPS
+from evalstrata.overlap.contamination.verdicts import ABSENT, ANSWERED, ASKED, SHARE_STEPS
+from evalstrata.overlap.contamination.weak_stems import bare_stem_strength, lists_options
 from evalstrata.text.kernels import Array, helper
 from evalstrata.text.tokens import Tokens
 
 # Below this many tokens, one other word makes another question.
 _SHORTEST_EDITED = 16
-# Tokens allowed between an item's parts, before its answer, and after a cue such as `Answer:`.
-_BETWEEN_PARTS = 60
+# Tokens allowed before an item's answer, and after a cue such as `Answer:`.
 _BEFORE_ANSWER = 400
 _AFTER_CUE = 5
 
@@ -46,16 +47,13 @@ def judge(
     threshold: float,
     s: Scratch,
 ) -> tuple[int, Range]:
-    """Rank the place where an item's token `at` equals the record's token `to`.
-
-    A rank is the status's place in STATUSES, times SHARE_STEPS + 1, plus the share in such steps.
-    """
+    """Rank the place where an item's token `at` equals the record's token `to`."""
     outline = items.outlines[item]
     prompt = Range(np.int64(outline[FIRST]), texts.bounds[item + 1])
     core = Range(np.int64(outline[CORE]), np.int64(outline[CORE_END]))
     context = _text(texts, len(items.modes) + item)
     options = Range(texts.bounds[items.options[item]], texts.bounds[items.options[item + 1]])
-    reach = _size(context) + _size(options) + _BETWEEN_PARTS
+    reach = _size(context) + _size(options) + BETWEEN_PARTS
     if prompt.start <= at < prompt.stop:
         found = align(texts, prompt, core, at, text, record, to, s)
     else:
@@ -68,19 +66,26 @@ def judge(
     if leaked and _size(options):
         after = Range(place.stop, near.stop)
         options_found, options_end = _find_options(texts, items, item, text, after, s)
-    if items.modes[item] == WITH_SUPPORT:
-        context_found = _find_context(texts, context, text, near, s) if leaked else 0
-        leaked &= options_found >= threshold * _size(options)
-        leaked &= context_found >= threshold * _size(context)
-        matched += options_found + context_found
-        size += _size(options) + _size(context)
-    share = SHARE_STEPS * matched // size
-    if not leaked:
-        return share, place
     listed = _size(options) > 0 and options_found >= threshold * _size(options)
-    place = Range(place.start, options_end if listed else place.stop)
-    answered = _is_answered(texts, items, item, text, Range(place.stop, record.stop), listed)
-    return (2 if answered else 1) * (SHARE_STEPS + 1) + share, place
+    strength = ASKED if leaked else ABSENT
+    if items.modes[item] != ALONE:
+        context_found = _find_context(texts, context, text, near, s) if leaked else 0
+        matched, size = matched + context_found, size + _size(context)
+        if not leaked or context_found < threshold * _size(context):
+            strength = ABSENT
+        elif _size(options) and not listed:
+            rest = Range(place.stop, record.stop)
+            if items.modes[item] != WEAK_STEM or lists_options(text, rest):
+                strength = ABSENT
+            elif not _size(context):
+                strength = bare_stem_strength(texts.roles, core, text, place, record)
+        if listed or strength == ABSENT:
+            matched, size = matched + options_found, size + _size(options)
+    if strength == ASKED:
+        place = Range(place.start, options_end if listed else place.stop)
+        if _is_answered(texts, items, item, text, Range(place.stop, record.stop), listed):
+            strength = ANSWERED
+    return strength * (SHARE_STEPS + 1) + SHARE_STEPS * matched // size, place
 
 
 @helper

@@ -24,7 +24,7 @@ _LISTS = {
         many much more most least only also so such other following below above given according
         based regarding true false correct incorrect wrong right best likely accurate statement
         statements option options choice choices answer answers question choose select pick
-        identify describe describes example except passage text paragraph author main idea
+        identify describe describes single example except passage text paragraph author main idea
         的 了 是 在 有 和 与 及 或 不 也 都 这 那 哪 个 些 什 么 多 少 几 谁 何 吗 呢
         为 以 之 其 中 对
         下 列 面 上 关 于 叙 述 说 法 正 确 错 误 选 项 择 请 问 题 答 案 最 能 可 属 根 据 相 各
@@ -94,15 +94,21 @@ def words_in(roles: Array, start: int, stop: int, without: int) -> float:
 @kernel
 def describe(text: Tokens, table: Array, roles: Array) -> None:
     """Fill in each token's roles, and whether a sentence stops or a question ends after it."""
-    data = text.data
     for each in range(len(text.bounds) - 1):
         last = text.bounds[each + 1] - 1
         for at in range(text.bounds[each], last + 1):
-            found = roles_of(text, at, table) | (STOP if at == last else 0)
-            stop = np.int64(text.starts[at + 1]) if at + 1 < len(roles) else len(data)
-            for byte in range(np.int64(text.ends[at]), stop):
-                found |= _ending(data, byte)
-            roles[at] = found
+            found = roles_of(text, at, table) | ending_after(text, at)
+            roles[at] = found | (STOP if at == last else 0)
+
+
+@helper
+def ending_after(text: Tokens, at: int) -> int:
+    """STOP and ASKS, as the punctuation between a token and the next gives them."""
+    stop = np.int64(text.starts[at + 1]) if at + 1 < len(text.starts) else len(text.data)
+    found = 0
+    for byte in range(np.int64(text.ends[at]), stop):
+        found |= _ending(text.data, byte)
+    return found
 
 
 @helper

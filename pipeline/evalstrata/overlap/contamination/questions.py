@@ -15,13 +15,15 @@ from evalstrata.text.kernels import Array, helper, kernel
 
 # Columns of an item's outline. Each is a token position; a range stops at the next column.
 FIRST, CORE, CORE_END, ASK, ASK_END, LAST, LAST_END = range(7)
-TOO_SHORT, ALONE, WITH_SUPPORT = range(3)
+# How an item is recognised: not at all; by its question; by its question with its context and
+# options; or like that, but with its options needed only to rule out another question.
+TOO_SHORT, ALONE, WITH_SUPPORT, WEAK_STEM = range(4)
 
 # Wording is shared when a run this long, or a text's opening or ending, is in two items that ask
 # different things, or in this many items of any kind.
 RUN = 8
-_MANY = 8
-_FEWEST_WORDS = 3.5
+MANY = 8
+FEWEST_WORDS = 3.5
 _LONGEST_INSTRUCTION = 40
 
 _BASE = uint64(0x9E3779B97F4A7C15)
@@ -52,7 +54,7 @@ def mark_shared(
                 slot = _slot(table, key)
                 if not marking:
                     table[slot] = _counted(table[slot], key, uint64(tags[text]))
-                elif table[slot] & _BYTE >= _MANY:
+                elif table[slot] & _BYTE >= MANY:
                     for at in range(max(marked, end - RUN + 1), min(end + 1, stop)):
                         out[at] = True
                     marked = end + 1
@@ -72,7 +74,7 @@ def _slot(table: Array, key: int) -> int:
 def _counted(entry: int, key: int, tag: int) -> int:
     if entry == 0:
         return key >> uint64(24) << uint64(24) | tag << uint64(8) | uint64(1)
-    if entry >> uint64(8) & uint64(0xFFFF) != tag or entry & _BYTE >= _MANY:
+    if entry >> uint64(8) & uint64(0xFFFF) != tag or entry & _BYTE >= MANY:
         return entry | _BYTE
     return entry + uint64(1)
 
@@ -154,7 +156,7 @@ def _stands_without_rest(roles: Array, first: int, core: int, core_end: int, sto
 @helper
 def _is_checkable(roles: Array, start: int, stop: int, telling_words: float) -> bool:
     return (
-        words_in(roles, start, stop, 0) >= _FEWEST_WORDS
+        words_in(roles, start, stop, 0) >= FEWEST_WORDS
         and words_in(roles, start, stop, COMMON) >= telling_words
     )
 

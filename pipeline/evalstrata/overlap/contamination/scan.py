@@ -22,11 +22,12 @@ from evalstrata.overlap.contamination.scan_results import ScanCache, Scanned
 from evalstrata.overlap.contamination.scan_workers import on_cluster, on_threads
 from evalstrata.overlap.contamination.searching import Search
 from evalstrata.overlap.contamination.verdicts import (
+    ABSENT,
+    DOUBTFUL,
     FINDING_SCHEMA,
     ITEM_COLUMNS,
     SHARE_STEPS,
-    STATUSES,
-    UNCHECKED,
+    STATUS_BY_STRENGTH,
     VERDICT_SCHEMA,
 )
 
@@ -145,19 +146,19 @@ class _Tally:
     def verdicts(
         self, items: pa.Table, index: Index, names: Sequence[str | None], records_before: Any
     ) -> pa.Table:
-        statuses, shares = np.divmod(self._ranks, SHARE_STEPS + 1)
-        leaked = statuses > 0
-        leaks = [self._evidence[item] for item in np.flatnonzero(leaked).tolist()]
-        found = pa.Table.from_pylist(leaks, FINDING_SCHEMA)
-        found = found.take(pa.array(np.cumsum(leaked) - 1, mask=~leaked))
+        strengths, shares = np.divmod(self._ranks, SHARE_STEPS + 1)
+        seen = strengths != ABSENT
+        places = [self._evidence[item] for item in np.flatnonzero(seen).tolist()]
+        found = pa.Table.from_pylist(places, FINDING_SCHEMA)
+        found = found.take(pa.array(np.cumsum(seen) - 1, mask=~seen))
         records = found["record"].fill_null(0).to_numpy() + records_before[self._pieces]
-        statuses = np.where(index.checked, statuses, STATUSES.index(UNCHECKED))
+        strengths[~index.checked] = DOUBTFUL
         columns = {
             "id": items["id"],
-            "status": pa.array(STATUSES).take(statuses),
-            "share": pa.array(shares / SHARE_STEPS, mask=~index.checked),
-            "file": pa.array(names, pa.string()).take(pa.array(self._pieces, mask=~leaked)),
-            "record": pa.array(records, mask=~leaked),
+            "status": pa.array(STATUS_BY_STRENGTH).take(strengths),
+            "share": pa.array(shares / SHARE_STEPS, mask=strengths == DOUBTFUL),
+            "file": pa.array(names, pa.string()).take(pa.array(self._pieces, mask=~seen)),
+            "record": pa.array(records, mask=~seen),
             **{name: found[name] for name in ("match", "before", "after")},
         }
         return pa.table(columns, VERDICT_SCHEMA)

@@ -9,14 +9,23 @@ from numba import uint64
 from evalstrata.overlap.contamination.alignment import Range, Scratch, make_scratch
 from evalstrata.overlap.contamination.code_version import code_stamp
 from evalstrata.overlap.contamination.corpus_text import Batch
-from evalstrata.overlap.contamination.item_index import Index, Items, Texts
+from evalstrata.overlap.contamination.item_index import Index
+from evalstrata.overlap.contamination.item_layout import Items, Texts
 from evalstrata.overlap.contamination.leaks import judge
-from evalstrata.overlap.contamination.seeds import SHORTEST, Seeds, extended, has_bit, place
-from evalstrata.overlap.contamination.verdicts import FINDING_SCHEMA, SHARE_STEPS
+from evalstrata.overlap.contamination.seeds import (
+    GATE,
+    SHORTEST,
+    Seeds,
+    extended,
+    has_bit,
+    is_checkpoint,
+    place,
+)
+from evalstrata.overlap.contamination.verdicts import ANSWERED, FINDING_SCHEMA, SHARE_STEPS
 from evalstrata.text.kernels import Array, helper, kernel
 from evalstrata.text.tokens import Tokenizer, Tokens, utf8
 
-_HIGHEST_RANK = 3 * (SHARE_STEPS + 1) - 1
+_HIGHEST_RANK = ANSWERED * (SHARE_STEPS + 1) + SHARE_STEPS
 _MATCH_BYTES = 2_000
 _MARGIN_BYTES = 150
 _TOKENIZER = Tokenizer()
@@ -107,20 +116,29 @@ def _search(
         to, state = _next_opening(seeds.openings, text.hashes, record.start, record.stop)
         while to < record.stop:
             for end in range(to + SHORTEST, record.stop + 1):
-                bucket = np.int64(place(state, len(seeds.buckets) - 1))
-                for seed in range(seeds.buckets[bucket], seeds.buckets[bucket + 1]):
-                    item, at = np.int64(seeds.items[seed]), np.int64(seeds.starts[seed])
-                    if seeds.hashes[seed] != state or best.ranks[item] == _HIGHEST_RANK:
-                        continue
-                    rank, found = judge(
-                        texts, items, item, at, text, record, to, threshold, scratch
-                    )
-                    if rank > best.ranks[item]:
-                        improved = _keep(best, improved, item, rank, row, found)
+                # First the run itself; then, if it is a gate, the run with each token in reach.
+                wanted, key, reach = state, end, 0
+                while True:
+                    bucket = np.int64(place(wanted, len(seeds.buckets) - 1))
+                    for seed in range(seeds.buckets[bucket], seeds.buckets[bucket + 1]):
+                        item, at = np.int64(seeds.items[seed]), np.int64(seeds.starts[seed])
+                        if seeds.hashes[seed] != wanted:
+                            continue
+                        if item == GATE:
+                            reach = at
+                        elif best.ranks[item] < _HIGHEST_RANK:
+                            rank, found = judge(
+                                texts, items, item, at, text, record, to, threshold, scratch
+                            )
+                            if rank > best.ranks[item]:
+                                improved = _keep(best, improved, item, rank, row, found)
+                    if key >= min(end + reach, record.stop):
+                        break
+                    wanted, key = extended(state, text.hashes[key]), key + 1
                 if end == record.stop:
                     break
                 state = extended(state, text.hashes[end])
-                if not has_bit(seeds.prefixes, state):
+                if is_checkpoint(end + 1 - to) and not has_bit(seeds.prefixes, state):
                     break
             to, state = _next_opening(seeds.openings, text.hashes, to + 1, record.stop)
     return improved

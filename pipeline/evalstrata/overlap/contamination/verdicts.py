@@ -26,8 +26,11 @@ VERDICT_SCHEMA = pa.schema(
 # The columns of an item that a verdict depends on.
 ITEM_COLUMNS = ["id", "prompt", "context", "choices", "answer"]
 
-# What one piece of corpus holds of the items. A rank orders findings by status and then by share.
+# What one piece of corpus holds of the items. A rank orders findings by strength and then by
+# share: it is the strength times SHARE_STEPS + 1, plus the share in such steps.
 SHARE_STEPS = 10_000
+ABSENT, DOUBTFUL, ASKED, ANSWERED = range(4)
+STATUS_BY_STRENGTH = (CLEAN, UNCHECKED, QUESTION, QUESTION_AND_ANSWER)
 FINDING_SCHEMA = pa.schema(
     [
         ("item", pa.int64()),
