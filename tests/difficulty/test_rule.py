@@ -150,3 +150,12 @@ def test_a_rule_that_makes_no_sense_is_refused(config):
 )
 def test_proposed_levels_are_all_populated(scores, levels):
     assert propose_levels(pa.array(scores, pa.float64()), DifficultyConfig()) == levels
+
+
+@pytest.mark.parametrize(("form", "score"), [("表格", 1), ("Markdown table", 1), ("csv", 0)])
+def test_a_format_scores_under_its_other_names(form, score):
+    assert tagged(declared(output_format=form))["score"] == score
+
+
+def test_length_under_another_name_rates_nothing():
+    assert tagged({}, signals={"size": {"field": "length"}})["level"] == "unrated"

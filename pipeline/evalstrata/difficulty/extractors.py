@@ -13,11 +13,25 @@ from numpy.typing import NDArray
 
 from evalstrata.core.columns import mask
 
-_ANSWER_LINE = r"(?im)^[ \t]*(?:####|(?:final )?answer\s*[:：]|the (?:final )?answer is|(?:最终)?答案?[:：是为]).*$"
-_STEP_MARK = (
-    r"(?i)\bstep\s*\d+\s*[:.)]|第[一二三四五六七八九十\d]+步|步骤\s*[一二三四五六七八九十\d]"
+_NO_STEP = "|".join(
+    (
+        r"(?im)^[ \t]*(?:####|(?:final )?answer\s*[:：]|(?:最终)?答案?[:：是为]).*$",
+        r"(?:\b(?:so|thus|therefore),? )?\bthe (?:final )?answer is.*$",
+        r"(?:所以|因此|故)，?答案?[:：是为].*$",
+        # Headings, the brackets of displayed maths, and a bare result.
+        r"^[ \t]*(?:(?:solution|解析?|解答)[:：]|\$\$|\\[\[\]]|\\(?:begin|end)\{[\w*]+\})[ \t\r]*$",
+        r"\A\s*[\w.,/%$-]+\s*\z",
+    )
 )
-_SENTENCE_END = r"[.!?]\s+\p{Lu}|[。；！？]\s*[^\s。；！？]"
+_STEP_MARK = (
+    r"(?im)\bstep\s*\d+\s*[:.)]|^\W*step\s*\d+"
+    r"|(?:^|[\s。；，：;,*])(?:第[一二三四五六七八九十\d]+步|步骤\s*[一二三四五六七八九十\d])"
+)
+_NUMBERED = (
+    r"(?:^|[.;:,]\s+)\(?\d{1,2}[.)]\s|(?:^|[。；：，])\s*[(（]?\d{1,2}(?:[、)）]|\.\D)|[①-⑳]"
+)
+_TITLE = r"\b(?:Mrs?|Ms|Dr|Prof|St)\."
+_SENTENCE_END = r"[.!?]\s+\p{Lu}|[。；！？]\s*[^\s。；！？]|，\s*(?:再|然后|接着|最后)|, then\b"
 
 _NUMBER = r"(?:\d[\d,]*\+?|one|two|three|four|five|six|seven|eight|nine|ten)"
 _UNIT = r"(?:word|sentence|paragraph|bullet|character|line|section|placeholder)s?\b"
@@ -26,6 +40,7 @@ _WRITE = r"(?:use|using|include|including|contain|mention|say|write|add|output|r
 _REPLY = r"(?:answer|response|reply|output)"
 _ENGLISH_CONSTRAINTS = (
     rf"\b{_BOUND} {_NUMBER}[ -](?:\w+ )?{_UNIT}",
+    rf"\b{_REPLY} (?:in|with|using) (?:only |just )?(?:{_NUMBER}|a single) {_UNIT}",
     rf"\b{_NUMBER} {_UNIT} or (?:more|less|fewer)\b",
     rf"\b(?:your|entire|whole) (?:\w+ )?{_REPLY} (?:must|should|needs? to|has to|cannot|can't)\b",
     rf"^(?:please |but |and )?(?:do not|don't|never|avoid|refrain from) {_WRITE}",
@@ -49,9 +64,10 @@ _CONSTRAINT = "(?im)" + "|".join(_ENGLISH_CONSTRAINTS + _CHINESE_CONSTRAINTS)
 _CLAUSE_END = r"(?:[.!?,;:]\s+|[。！？，；：\n]| and |并且)\s*"
 _BULLET = r"(?:[-*•]|\(?\d+[.)、）]|（\d+）)"
 _LISTED_CONSTRAINTS = (
-    r"(?i)(?:constraints|requirements|rules|conditions|要求|约束|条件|限制|规则)(?:如下)?[:：]\s*"
-    rf"(?P<entries>(?:\n[ \t]*{_BULLET}[^\n]+)+)"
+    r"(?i)(?:constraints|requirements|rules|conditions|要求|约束|条件|限制|规则)(?:如下)?\**[:：]\**"
+    rf"(?P<entries>(?:\s*\n[ \t]*{_BULLET}[^\n]+)+|[ \t]*(?:[(（]?1[.)、）]\D|①)[^\n]+)"
 )
+_ENTRY = rf"\n[ \t]*{_BULLET}|(?:^|[\s;；。，])[(（]?\d[.)、）]\D|[①-⑳]"
 # One quick pass picks the prompts worth splitting into clauses.
 _CONSTRAINT_HINT = _CONSTRAINT.replace("^", "")
 
@@ -66,16 +82,26 @@ _ASKS = (
     r"(?:^|[.!?:,]\s+|\band )(?:please )?(?:answer|respond|reply|return|output|give|provide|"
     r"present|format|write|put|wrap|list|summari[sz]e|extract|convert)\b"
 )
+# A format that is forbidden, and a table that is only cited.
+_NOT_ASKED = (
+    r"(?i)\b(?:not|never|don't|without|instead of|rather than) (?:\w+ ){{0,3}}(?:{0})"
+    r"|(?:不要|不得|不能|不用|无需|禁止|勿)[^，。；\n]{{0,4}}(?:{0})|\btable (?:\d|above|below)"
+)
 
 
 def solution_steps(solutions: pa.Array) -> pa.Array:
-    """Marked steps (`Step 2:`, `第二步`), else lines, else the sentences of a one-line solution."""
-    body = pc.replace_substring_regex(solutions, _ANSWER_LINE, "")
+    """A list's entries; else marked steps (`Step 2:`, `第二步`); else lines; else sentences."""
+    body = pc.replace_substring_regex(solutions, _NO_STEP, "")
     steps = _count(body, r"\S[^\n]*")
     single = np.flatnonzero(steps == 1)
-    steps[single] += _count(body.take(single), _SENTENCE_END)
+    lines = pc.replace_substring_regex(body.take(single), _TITLE, "")
+    numbered = _count(lines, _NUMBERED)
+    steps[single] = np.where(numbered > 1, numbered, 1 + _count(lines, _SENTENCE_END))
     marked = _count(body, _STEP_MARK)
-    return _positive(np.where(marked > 1, marked, steps))
+    steps = np.where(marked > 1, marked, steps)
+    lists = np.flatnonzero(mask(pc.starts_with(solutions, '["')))
+    steps[lists] = list_entries(solutions.take(lists)).to_numpy()
+    return _positive(steps)
 
 
 def list_entries(lists: pa.Array) -> pa.Array:
@@ -90,7 +116,7 @@ def prompt_constraints(prompts: pa.Array) -> pa.Array:
     found = np.zeros(len(prompts))
     listing = np.flatnonzero(mask(pc.match_substring_regex(prompts, _LISTED_CONSTRAINTS)))
     listed = pc.extract_regex(prompts.take(listing), _LISTED_CONSTRAINTS).field("entries")
-    found[listing] = _count(listed, r"\n")
+    found[listing] = _count(listed, _ENTRY)
 
     hinted = np.flatnonzero(mask(pc.match_substring_regex(prompts, _CONSTRAINT_HINT)))
     rest = pc.replace_substring_regex(
@@ -108,15 +134,19 @@ def asked_format(prompts: pa.Array) -> pa.Array:
     """The format that the prompt asks for. Merely speaking of a table or of JSON is not asking."""
     any_name = "|".join(name for names in _FORMAT_NAMES.values() for name in names)
     named = np.flatnonzero(mask(pc.match_substring_regex(prompts, f"(?i){any_name}")))
-    candidates, formats = prompts.take(named), np.full(len(prompts), None, object)
+    candidates = pc.replace_substring_regex(prompts.take(named), _NOT_ASKED.format(any_name), "")
+    formats = np.full(len(prompts), None, object)
     for name, (english, chinese) in reversed(_FORMAT_NAMES.items()):
         asking = (
             rf"(?im){_ASKS}(?:[^.?!\n]* (?:in|as|into|with|using))?"
             rf" (?:only |an? |one |valid |single )*(?:{english})\b"
+            rf"|(?:\bformat|格式)\**[:：]\**\s*(?:{english}|{chinese})"
+            rf"|(?:^|[.!?:,]\s+)(?:please )?(?:make|create|produce|generate) an? (?:{english})\b"
+            rf"|\bconvert [^.?!\n]* to (?:an? )?(?:{english})\b"
             rf"|\b{_REPLY} (?:must|should) [^.?!\n]*\b(?:{english})\b"
             rf"|(?:以|用|按照?)(?:一个|一张)?\s*(?:markdown\s*)?(?:{chinese})\s*的?(?:格式|形式|对象|数组)?"
             r"来?(?:输出|返回|回答|作答|回复|给出|列出|呈现|展示)"
-            rf"|(?:输出|返回|整理)(?:格式)?[为成]?(?:一个|一张)?\s*(?:{chinese})"
+            rf"|(?:输出|返回|整理|生成|列出?)(?:格式)?[为成]?(?:一个|一张)?\s*(?:{chinese})"
         )
         formats[named[mask(pc.match_substring_regex(candidates, asking))]] = name
     return pa.array(formats, pa.string())

@@ -15,6 +15,7 @@ from evalstrata.difficulty.tags import ability_tags
 from evalstrata.text.tokens import count_tokens
 
 COMMON_RULE = "common"
+_ALIASES = {"表格": "table", "markdown table": "table", "json格式": "json", "json object": "json"}
 ITEM_COLUMNS = [
     *("id", "file", "row", "prompt", "context", "choices", "answer", "solution", "task_type"),
     *("skills", "language", "difficulty_signals", "tags", "extra"),
@@ -70,7 +71,7 @@ def _apply_rule(
         values, origins = read_signal(items, name, rule, labelled.get(name))
         points, has_value = _points(values, rule), mask(values.is_valid())
         score += np.where(has_value, points, 0)
-        if rule.extractor(name) != "length" and name != "input_length":
+        if "length" not in (rule.extractor(name), rule.field) and name != "input_length":
             known |= has_value
         columns[name], columns[f"{name}_origin"] = values, origins
         columns[f"{name}_points"] = pa.array(points, mask=~has_value)
@@ -88,8 +89,10 @@ def _apply_rule(
 
 def _points(values: pa.Array, rule: SignalRule) -> NDArray[np.float64]:
     if rule.points is not None:
-        names = pa.array([name.lower() for name in rule.points], pa.string())
-        points = np.array([*rule.points.values(), 0])[pc.index_in(values, names).fill_null(-1)]
+        named = {name.lower(): worth for name, worth in rule.points.items()}
+        named = {alias: named[name] for alias, name in _ALIASES.items() if name in named} | named
+        found = pc.index_in(values, pa.array(list(named), pa.string()))
+        points = np.array([*named.values(), 0])[found.fill_null(-1)]
     elif rule.bands is not None:
         starts = sorted(rule.bands)
         band = np.searchsorted(starts, values.fill_null(0), side="right")
