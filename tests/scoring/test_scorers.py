@@ -127,6 +127,17 @@ $5 | correct | 5 dollars
 15000 | correct | 1.5萬
 6000000 | correct | $6m
 6 | wrong | 6bn
+6 | unparsed | 6M
+18 | correct | 16. Then she adds 2 to get 18.
+18 | correct | 2020年。他当时18岁。
+300 | correct | 300 K
+300 K | correct | 300K
+6 | correct | It is six, I think
+4200 | correct | 一共四千二百元
+6 | correct | 一共有六个。
+6 | unparsed | I do not think it is six
+6 | unparsed | 没有六个
+1 | unparsed | That is one possibility.
 6 | wrong | 1万6
 6 | wrong | The answer is negative 6
 -6 | correct | minus 6
@@ -208,6 +219,8 @@ A | unparsed | I don't think it is A.
 A | unparsed | E
 A | wrong | C
 B | correct | B) elm
+A | unparsed | A) oak is wrong; the elm fits
+B | correct | Answer: B. Actually, OK.
 C | correct | C because it keeps its needles
 C | correct | I'd go with option C.
 C | correct | I think C
@@ -246,6 +259,9 @@ AC | correct | Answer:\nA. oak\nC. Scots pine
 AC | correct | Answer: A (oak) and C (Scots pine)
 AC | correct | \boxed{A}, \boxed{C}
 AC | correct | A以及C
+AC | correct | 答案：A、C是答案
+AC | correct | Answer: ac
+ABD | unparsed | bad
 ABCD | correct | A\nB\nC\nD
 ABCD | unparsed | A. oak\nB. elm\nC. Scots pine\nD. yew
 AC | unparsed | Answer: A, C and also D

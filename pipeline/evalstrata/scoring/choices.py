@@ -5,11 +5,17 @@ Letters are bounded by lookarounds: `\\b` sees no boundary between Chinese and L
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 
 from evalstrata.core.names import OPTION_LETTERS
-from evalstrata.scoring.replies import first_sentence, last_sentence, narrow, statements
+from evalstrata.scoring.replies import (
+    final_answer,
+    first_sentence,
+    last_sentence,
+    narrow,
+    statements,
+)
 from evalstrata.scoring.texts import DENIAL, plain_text, predicate
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
@@ -25,10 +31,11 @@ _OR = r"(?:(?:or )?(?:maybe|possibly|perhaps)|or|[/?]|或者?是?|还是|也?可
 _HEDGE = re.compile(rf"(?:[.)]? [^,.;]{{1,60}}?)??[,，]? ?{_OR} ?{_NAMED}")
 # What follows letters that are the subject of a new clause, as in `B, A is wrong`.
 _REMARK = re.compile(
-    r" ?(?:is\b|are (?:not|wrong|incorrect)|(?:选?项)?[都均]?(?:[不错]|有误|是(?!正确|对)))"
+    r" ?(?:is\b(?! correct| (?:the|my) answer)|are (?:not|wrong|incorrect)"
+    r"|(?:选?项)?[都均]?(?:[不错]|有误|是(?!正确|对|答案)))"
 )
 # A reply that opens with a letter and goes on in words is prose, unless they are these.
-_PROSE = re.compile(r"(?<!\))(?! because| since| is (?:the|my) answer|因为) ?[a-z一-鿿]")
+_PROSE = re.compile(r"(?! because| since| is (?:the|my) answer|因为) ?[a-z一-鿿]")
 _OPTION_LINE = re.compile(r"[ -]{0,4}\(?([A-Z])(?:[.):、] ?(.*))?")
 # After these, `A` and `I` are letters; before any other word they are English.
 _WORD_FOLLOWS = re.compile(r" (?!(?:and|as|because|for|is|or|since|which|seems)\b)[a-z]")
@@ -57,7 +64,7 @@ def judge_choice(reply: str, key: str, options: Options) -> Verdict:
 
 def judge_multi_select(reply: str, key: str, options: Options) -> Verdict:
     choices = options["choices"] or _inline(key)
-    letters = read_letters(_on_one_line(reply, choices), choices)
+    letters = read_letters(_on_one_line(reply, choices), choices) or _in_lower_case(reply, choices)
     return verdict(letters == letters_key(key, options), letters) if letters else NO_ANSWER
 
 
@@ -95,17 +102,29 @@ def _lone_letter(reply: str) -> str | None:
 
 def _on_one_line(reply: str, choices: Sequence[str]) -> str:
     """Join a selection that is written a letter a line. All the options in turn are only a copy."""
-
-    def picked(line: str) -> str:
-        found = _OPTION_LINE.fullmatch(_bare(line))
-        return found[1] if found and (not found[2] or _by_text(found[2], choices)) else ""
-
+    picked = partial(_option_line, choices=choices)
     lines: list[str] = []
     for is_list, group in groupby(reply.splitlines(), lambda line: bool(picked(line))):
         run = list(group)
         is_copy = len(run) >= len(choices) and _bare(run[0]).strip(" -") != picked(run[0])
         lines += [", ".join(map(picked, run))] if is_list and not is_copy else run
     return "\n".join(lines)
+
+
+def _option_line(line: str, choices: Sequence[str]) -> str:
+    """The letter of a line that is just `C` or `C) ash`; else nothing."""
+    found = _OPTION_LINE.fullmatch(_bare(line))
+    return found[1] if found and (not found[2] or _by_text(found[2], choices) == found[1]) else ""
+
+
+def _in_lower_case(reply: str, choices: Sequence[str]) -> str | None:
+    """`ac` is a selection, since its letters are in order; `bad` is a word."""
+    letters = _bare(final_answer(reply)).strip(".。").upper()
+    return (
+        letters
+        if letters == "".join(c for c in OPTION_LETTERS[: len(choices)] if c in letters)
+        else None
+    )
 
 
 def _inline(key: str) -> list[str]:
@@ -131,6 +150,7 @@ def _candidates(reply: str, choices: Sequence[str]) -> Iterator[str | None]:
         only_some = len(listed) == len(head.splitlines()) < len(choices)
         yield "".join(listed) if only_some else ""
     opening = head.partition("\n")[0]
+    yield _option_line(opening, choices) or None
     if (found := _LEADING.match(opening)) and not _PROSE.match(opening, found.end()):
         yield _leading(opening)
     yield _conclusion(last_sentence(tail), choices)

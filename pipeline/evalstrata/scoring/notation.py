@@ -42,7 +42,7 @@ _BEYOND_ASCII: list[_Rewrite] = [
     # `100，200` may be two numbers; `4，200` hardly is.
     (r"(?<![\d.，])\d\d?(?:，\d{3}){1,9}(?!\d)", lambda number: number[0].replace("，", ",")),
     (
-        r"(?<![\d.,])(?:\d{1,4} ?[十百千万亿]{1,2}零?(?: (?=\d ?[百千]))?){1,6}"
+        r"(?<![\d.,])(?!\d+十[^\d万亿])(?:\d{1,4} ?[十百千万亿]{1,2}零?(?: (?=\d ?[百千]))?){1,6}"
         r"(?<!千(?=[米克瓦卡焦帕]))(?:\d{1,4}(?![\d.]))?",
         lambda number: str(whole_number(number[0])),
     ),

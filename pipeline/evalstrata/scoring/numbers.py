@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from evalstrata.scoring.notation import plain_notation
 from evalstrata.scoring.numerals import SCALES, spelt_number
-from evalstrata.scoring.replies import first_sentence, statements
+from evalstrata.scoring.replies import first_sentence, last_sentence, statements
+from evalstrata.scoring.texts import DENIAL
 from evalstrata.scoring.units import CHINESE_UNITS, conversion
 from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
@@ -33,6 +34,8 @@ _UNIT = re.compile(
 _NOT_UNITS = re.compile(
     "a[st]|and|because|but|each|for|i[ns]|o[fnr]|per|since|so|to|total|[。的了]"
 )
+# `300K` may be a temperature or 300,000.
+_MAYBE_SCALES = {*"KMBwW成"}
 _OPERATOR = r"(?:[-+×÷*/^~]|x|or|to|或者?|到|至)"
 _JOINED_BEFORE = re.compile(
     rf"(?:[\d)]%? ?{_OPERATOR} ?[($]?|\d[:,.']|[\^√][{{(]?|\\[a-z]+ ?\{{|\}}\{{|sqrt ?\(?"
@@ -48,8 +51,8 @@ _NO_CANDIDATE = re.compile(
 )
 # `1.` opens a list of steps.
 _ANSWER_FIRST = re.compile(
-    r"(?!\W*1\. )\**(-?\$?\d[\d,./]{0,30}?[%一-鿿]?)\**"
-    r"(?:\.? *\n\s*(?=\**[^\W\d])|\. (?=[A-Z])|。|[,，] ?(?=because|since|因为))"
+    r"(?!\W*1\. )\**(-?\$?\d[\d,./]{0,30}?(?:(?!年)[%一-鿿])?)\**"
+    r"(?:\.? *\n\s*(?=\**[A-Z一-鿿])|\. (?=[A-Z])|。|[,，] ?(?=because|since|因为))"
 )
 _ASIDE = re.compile(r"(?<=\S) ?\([^()]{0,200}\)")
 _SENTENCES = re.compile(r"(?<=[.!?]) |[。！？\n]")
@@ -57,7 +60,12 @@ _CIRCUMSTANCE = re.compile(r" (?:after|because|by|during|for|from|if|in|over|per
 _MAIN_CLAUSE = re.compile(
     r"[:;,，] ?(?![ \d])|\b(?:is|are|was|were|be|total|equals?|so|and (?:he|she|they)|will|would)\b"
 )
+_ASSERTED_WORDS = re.compile(
+    r"[^,，.。]{0,80}?(?:\b(?:is|are|was|were) |'s |[是为有]|共(?![有是为]))"
+    r"([^,，]{1,60})(?:, I [a-z, ]+\.?)?"
+)
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
+_CONCLUSION = re.compile(r"(?i)=|\b(?:so|therefore|thus|gets?|gives|makes)\b|所以|因此|得")
 _LEAD_IN = re.compile(r"(?i)(?:[\s*_`\"'$(\[:~]|about|approximately|exactly|大?约)*+")
 # Most keys, and most answers in tables, are spelt as we would spell them, and need no parsing.
 _PLAIN_INTEGER = re.compile("0|-?[1-9][0-9]*")
@@ -67,6 +75,8 @@ _SEARCHED_TAIL = 2_000
 class Quantity(NamedTuple):
     value: Fraction
     unit: str = ""
+    # Whether the unit follows with no space.
+    attached: bool = False
 
 
 def judge_number(reply: str, key: str, options: Options) -> Verdict:
@@ -78,6 +88,8 @@ def judge_number(reply: str, key: str, options: Options) -> Verdict:
         return verdict(reply == key, reply)
     given, wanted = read_number(reply), _key_quantity(key)
     if given is None or wanted is None:
+        return NO_ANSWER
+    if given.unit in _MAYBE_SCALES and given.attached and not wanted.unit:
         return NO_ANSWER
     if any(_close(value, wanted.value, options["tolerance"]) for value in _readings(given, wanted)):
         return verdict(True, _spell(wanted))
@@ -103,8 +115,10 @@ def read_number(reply: str) -> Quantity | None:
             return spelt
         if statement.quoted:
             return None
-    opening = _ANSWER_FIRST.match(reply)
-    text = plain_notation(opening[1] if opening else reply[-_SEARCHED_TAIL:])
+    text = reply[-_SEARCHED_TAIL:]
+    if (opening := _ANSWER_FIRST.match(reply)) and not _CONCLUSION.search(last_sentence(text)):
+        text = opening[1]
+    text = plain_notation(text)
     return _pick(text, stated=False) if _NUMBER.search(text) else _spelt(text)
 
 
@@ -159,11 +173,22 @@ def _quantity(number: re.Match[str], rest: str) -> Quantity | None:
     # A dollar sign on both sides is LaTeX.
     currency = "" if rest.startswith("$") else (number["currency"] or "").strip()
     unit = "%" if number["percent"] else currency or _unit(rest)
-    return Quantity(-value if number["sign"] or number["late_sign"] else value, unit)
+    value = -value if number["sign"] or number["late_sign"] else value
+    return Quantity(value, unit, attached=rest.startswith(unit))
 
 
 def _spelt(text: str) -> Quantity | None:
-    """Words count only as the whole answer, or `one of them` and `一定` would be numbers."""
+    """Words count only as the whole answer, or as all that its first clause asserts."""
+    if whole := _all_words(text):
+        return whole
+    asserted = _ASSERTED_WORDS.fullmatch(text)
+    found = _all_words(asserted[1]) if asserted and not DENIAL.search(text) else None
+    # `It is one possibility` counts nothing.
+    return found if found and found.value != 1 else None
+
+
+def _all_words(text: str) -> Quantity | None:
+    """Nothing but a unit may follow, or `one of them` and `一定` would be numbers."""
     spelt = spelt_number(text.strip(" *\"'.。!"))
     if spelt is None:
         return None
@@ -208,7 +233,7 @@ def _ends(value: Fraction) -> bool:
 
 
 def _spell(quantity: Quantity) -> str:
-    value, unit = quantity
+    value, unit, _ = quantity
     text = str(value)
     if value.denominator > 1 and _ends(value):
         text = f"{Context(prec=99).divide(Decimal(value.numerator), value.denominator):f}"

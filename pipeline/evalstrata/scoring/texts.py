@@ -18,8 +18,10 @@ _WRAPPED = re.compile(r"""(\*\*|[*`"'$])(.+)\1|[《「“](.+)[》」”]|\\text
 _SPACE_BY_CHINESE = re.compile("(?<=[一-鿿]) | (?=[一-鿿])")
 _COPULA = re.compile(r"\b(?:is|are|was|were|[Ii]t's)(?: the| an?)? |[是为]|我选")
 # Ways to say just one thing: `(C)`, `Paris!`, `Yes, it is.`
-_DRESSED = re.compile(r"(?i)\(([a-z])\)|(.*[^\W\d]{2})!|(yes|no|true|false)[,.!] (?!.*\bor\b).*")
-DENIAL = re.compile(r"(?i)\b(?:not|no|never|wrong|incorrect|false)\b|n't|[不非错]")
+_DRESSED = re.compile(
+    r"(?i)\(([a-z])\)|(.*[^\W\d]{2})!|(yes|no|true|false)[,.!] (?!.*\bor\b|and (?:yes|no)).*"
+)
+DENIAL = re.compile(r"(?i)\b(?:not|no|never|wrong|incorrect|false)\b|n't|[不非错]|没有")
 _WORDS_IN_A_SENTENCE = 4
 _REGEX_SECONDS = 2.0
 
