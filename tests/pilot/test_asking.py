@@ -15,6 +15,7 @@ from evalstrata.core.config.difficulty import SignalRule
 from evalstrata.core.errors import InputError
 from evalstrata.evidence.labelling import read_labels
 from evalstrata.evidence.server import Server
+from evalstrata.scoring import prompts
 from fake_server import completion, refusal
 
 SECRET = "sk-not-a-real-key-0123456789"
@@ -68,6 +69,13 @@ def test_a_plan_skips_duplicates_and_replaces_no_other_file(pool):
         write_plan(pool.project, pool.root / "data/sources/s.jsonl")
     with pytest.raises(InputError, match="Did you mean 'hard'"):
         write_plan(pool.project, levels=["hart"])
+
+
+def test_new_built_in_instructions_start_a_new_run(pool, server, monkeypatch):
+    ask(pool.build("tag"), server)
+    assert ask(pool, server, dry_run=True)["requests"] == 0
+    monkeypatch.setitem(prompts._INSTRUCTIONS, "number", "Say the number.")
+    assert ask(pool, server, dry_run=True)["requests"] == 4
 
 
 def test_a_run_records_how_it_asked_and_never_asks_twice(pool, server):

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalstrata.commands.collecting import built_pool
 from evalstrata.commands.decide import fingerprint
 from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError
@@ -22,7 +22,7 @@ _RESERVED = (
     *("data/sources", "data/corpora", "data/evidence", "data/annotations"),
 )
 _COLUMNS = {
-    "ingest": [*ITEM_COLUMNS[1:], "prompt", "context", "solution"],
+    "dedup": ["status"],
     "calibrate": ["level", "answer", "also_accepted", "pass_rate", "flags", "decision"],
     "sample": ["selected"],
     "audit": ["suspicion", "finding", "evidence"],
@@ -35,24 +35,22 @@ def write_sheet(project: Project, path: Path, limit: int, *, draft_only: bool) -
     Returns how many rows were written, and how many items await a decision.
     """
     _check_place(project, path)
-    built = {stage: project.table(stage, ["id", *names]) for stage, names in _COLUMNS.items()}
-    if not all(table["id"].equals(built["ingest"]["id"]) for table in built.values()):
-        raise InputError("The stages were built from different items. Run: dvc repro")
-    calibrated, audited = built["calibrate"], built["audit"]
-    queued = mask(audited["finding"].is_valid())
-    flagged = mask(pc.greater(pc.list_value_length(calibrated["flags"]), 0))
-    waiting = queued | (flagged & mask(calibrated["decision"].is_null()))
-    waiting &= mask(pc.not_equal(project.table("dedup", ["status"])["status"], "duplicate"))
+    pool = built_pool(project, **_COLUMNS)
+    queued = mask(pool["finding"].is_valid())
+    flagged = mask(pc.greater(pc.list_value_length(pool["flags"]), 0))
+    waiting = queued | (flagged & mask(pool["decision"].is_null()))
+    waiting &= mask(pc.not_equal(pool["status"], "duplicate"))
     if draft_only:
-        waiting &= mask(built["sample"]["selected"])
+        waiting &= mask(pool["selected"])
     rows = np.flatnonzero(waiting)
-    rows = rows[np.lexsort((-audited["suspicion"].to_numpy()[rows], ~queued[rows]))][:limit]
+    rows = rows[np.lexsort((-pool["suspicion"].to_numpy()[rows], ~queued[rows]))][:limit]
 
-    chosen = [table.take(rows).to_pylist() for table in built.values()]
+    chosen = pool.take(rows)
+    # A sheet shows the final keys, and decisions are pinned to the source's.
+    sourced = project.table("ingest", ITEM_COLUMNS).take(rows)
     records = project.table("calibrate", name="boundaries")
-    ids = pa.array([item["id"] for item in chosen[0]], pa.string())
-    boundaries = records.take(pc.index_in(ids, value_set=records["id"])).to_pylist()
-    lines = [_line(*parts) for parts in zip(*chosen, boundaries, strict=True)]
+    boundaries = records.take(pc.index_in(chosen["id"], value_set=records["id"]))
+    lines = list(map(_line, chosen.to_pylist(), boundaries.to_pylist(), sourced.to_pylist()))
     data = sheet_bytes(lines, project.params.difficulty.level_names, path.suffix.lower())
     with locked(project.scratch, "sheet"):
         if path.exists():
@@ -75,31 +73,27 @@ def _check_place(project: Project, path: Path) -> None:
 
 
 def _line(
-    item: dict[str, Any],
-    calibrated: dict[str, Any],
-    sampled: dict[str, Any],
-    audited: dict[str, Any],
-    boundary: dict[str, Any],
+    item: dict[str, Any], boundary: dict[str, Any], sourced: dict[str, Any]
 ) -> dict[str, Any]:
     options = zip(OPTION_LETTERS, item["choices"] or (), strict=False)
     suggestion = [boundary["suggestion"], boundary["suggested_level"]]
-    if audited["finding"] and boundary["suggestion"] in (None, "keep"):
+    if item["finding"] and boundary["suggestion"] in (None, "keep"):
         suggestion = []
     return {
         "id": item["id"],
-        "finding": _lines(audited["finding"], *calibrated["flags"]),
-        "suspicion": round(audited["suspicion"], 3),
-        "evidence": audited["evidence"] or _lines(boundary["pressure"], boundary["shortcuts"]),
+        "finding": _lines(item["finding"], *item["flags"]),
+        "suspicion": round(item["suspicion"], 3),
+        "evidence": item["evidence"] or _lines(boundary["pressure"], boundary["shortcuts"]),
         "question": _lines(item["context"], item["prompt"]),
         "options": _lines(*(f"{letter}. {option}" for letter, option in options)),
-        "key": _lines(calibrated["answer"], *calibrated["also_accepted"]),
-        "level": calibrated["level"],
-        "pass_rate": calibrated["pass_rate"] and round(calibrated["pass_rate"], 3),
+        "key": _lines(item["answer"], *item["also_accepted"]),
+        "level": item["level"],
+        "pass_rate": item["pass_rate"] and round(item["pass_rate"], 3),
         "suggestion": " to ".join(filter(None, suggestion)) or None,
         "errors": boundary["errors"],
         "solution": item["solution"],
-        "in_draft": "yes" if sampled["selected"] else "no",
-        "fingerprint": fingerprint(item),
+        "in_draft": "yes" if item["selected"] else "no",
+        "fingerprint": fingerprint(sourced),
     }
 
 

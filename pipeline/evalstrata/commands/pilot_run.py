@@ -40,7 +40,8 @@ def run_pilot(
     """Ask what this model has not yet answered under these params, and report on the plan."""
     params = project.params
     items = _planned_items(project, plan)
-    asking = protocol(params.pilot) | {"built_in_instructions": built_in_instructions_digest()}
+    asking = protocol(params.pilot)
+    asking["built_in_instructions"] = built_in_instructions_digest()
     decoding = asking.pop("decoding")
     collection = Collection(project, server, RUNS, {"prompt": asking, "decoding": decoding}, name)
     prompts = render_prompts(items, params.pilot).to_pylist()

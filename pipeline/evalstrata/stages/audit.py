@@ -6,11 +6,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.audit.checks import run_checks, statements
+from evalstrata.audit.checks import run_checks
 from evalstrata.audit.coverage import FIELDS, measure_coverage
 from evalstrata.audit.labels import MAY_BE_BLANK
 from evalstrata.audit.long_tail import TEXT_COLUMNS, measure_long_tail
 from evalstrata.audit.reliability import NO_LABELS, measure_reliability
+from evalstrata.audit.statements import statements
 from evalstrata.audit.timeliness import review_dates, summarise_timeliness
 from evalstrata.audit.wording import as_of_forms, time_wording
 from evalstrata.core.columns import counts, mask
