@@ -13,7 +13,8 @@ FINISHED, REFUSED = 0, 3
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.link")
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["evalstrata.commands.publish", "dvc.api", "pandas"])
+_COMMANDS = [f"evalstrata.commands.{name}" for name in ("publish", "compact", "errata")]
+PROCESSES.set_forkserver_preload([*_COMMANDS, "evalstrata.cli", "dvc.api", "scipy.special"])
 
 
 def start(command, *arguments, fault=None, step=0, under=""):

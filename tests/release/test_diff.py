@@ -6,6 +6,7 @@ import pytest
 from evalstrata.api import releases
 from evalstrata.commands.diff import diff
 from evalstrata.core.errors import InputError
+from evalstrata.release.diff_report import markdown, sections
 from release.helpers import frozen, next_version, questions, rebuild, release
 
 
@@ -69,6 +70,22 @@ def test_whether_scores_stay_comparable(change, edit, params, verdict):
     assert found.comparable.verdict == verdict
     assert bool(found.rules) == (verdict == "no" or "scorer" in edit)
     assert sum(found.items.counts().values()) == bool(edit)
+
+
+def test_an_edited_item_is_rekeyed_too_or_else_said_to_be_unchecked(change, drafted, tmp_path):
+    items = questions()
+    items[0] |= {"prompt": "How many pears remain?", "answer": "5"}
+    items[1] |= {"prompt": "Count the plums that are left."}
+    found = change(items)
+
+    assert found.items.edited == ["quiz/q00", "quiz/q01"]
+    assert (found.items.rekeyed, found.keys_unchecked) == (["quiz/q00"], [])
+    assert found.comparable.shared_items == 10
+
+    (tmp_path / "before/items.parquet").unlink()
+    blind = releases.diff(tmp_path / "before", drafted.project.build("freeze"))
+    assert (blind.items.rekeyed, blind.keys_unchecked) == ([], blind.items.edited)
+    assert "| quiz/q00 | may have changed" in markdown(sections(blind, 50))
 
 
 def test_a_reason_that_the_manifest_cannot_know_is_not_guessed(change):

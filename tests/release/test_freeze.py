@@ -195,6 +195,16 @@ def test_level_files_stay_in_their_folder_and_apart():
     assert list(files.values()) == [f"data/{stem}.parquet" for stem in stems]
 
 
+def test_the_card_says_when_the_pilot_was_simulated(drafted):
+    card = drafted.project.build("freeze") / "README.md"
+    assert "No pilot has tested" in card.read_text("utf-8")
+
+    drafted.write("results.csv", "item_id,model,correct\nq00,toy,1\n")
+    drafted.cli("pilot", "import", "results.csv", "--simulated")
+    drafted.build("freeze")
+    assert "no real model's results: toy" in card.read_text("utf-8")
+
+
 def test_the_card_keeps_users_text_as_text(workspace):
     workspace.set(release={"reason": "<script>x</script> | [a](https://example.org)\n# Title"})
     frozen(workspace, [item | {"task_type": "<b>{{7*7}}</b>"} for item in questions(2)])

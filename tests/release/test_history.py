@@ -118,7 +118,11 @@ def test_each_versions_commit_rebuilds_its_digest(history, tmp_path, version):
     owner, digests = history
     run("git", "clone", "--branch", f"at-{version}", owner.root.as_uri(), "clone", cwd=tmp_path)
     clone = Workspace(tmp_path / "clone")
-    clone.run("dvc", "repro", "freeze")
+    if version == VERSIONS[1]:
+        # DVC does it once, for the version with both a parent and a successor.
+        clone.run("dvc", "repro", "freeze")
+    else:
+        clone.build("freeze")
 
     assert open_version(clone.project, "draft").digest == digests[version]
     assert clone.run("git", "status", "--porcelain", "data/manifests").stdout == ""

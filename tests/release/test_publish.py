@@ -85,6 +85,23 @@ def test_publishing_again_changes_nothing(published):
     assert (contents(published.root / "data"), (published.root / "dvc.lock").read_bytes()) == before
 
 
+def test_a_damaged_version_is_not_called_published(published):
+    overwrite(published.project.releases / "1.0.0/items.jsonl", b"{}\n")
+
+    with pytest.raises(InputError, match=r"changed: items\.jsonl") as refused:
+        publish(published.project)
+    published.run(*str(refused.value).partition("Restore it: ")[2].split())
+    assert not publish(published.project).new
+
+
+def test_verify_checks_a_pulled_folder_that_is_named_like_a_version(published, monkeypatch):
+    pulled = shutil.copytree(published.project.releases / "1.0.0", published.root / "1.0.0")
+    (pulled / "README.md").unlink()
+    monkeypatch.chdir(published.root)
+
+    assert list(map(str, verify_version(None, "1.0.0").problems)) == ["missing: README.md"]
+
+
 def test_every_refusal_is_listed_at_once_and_a_waiver_passes_only_three(ready):
     ready.source("more", [{"prompt": ""}, {"prompt": "Name Zorvia's capital.", "answer": "Zed"}])
     rebuild(ready.set(release={"reason": " "}, sample={"size": 50}))

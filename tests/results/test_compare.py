@@ -8,6 +8,16 @@ from evalstrata.core.errors import InputError
 from results.helpers import answers, frame
 
 
+def test_a_tie_that_rests_on_few_items_says_so():
+    whole = [answers(model, lambda n: True) for model in "ab"]
+    summary = compare(pd.concat([*whole, answers("c", lambda n: False, 2)]), frame()).attrs[
+        "summary"
+    ]
+
+    assert summary[0] == "a, b, c share first place."
+    assert summary[1].startswith("Results are incomplete for c.")
+
+
 def test_a_pair_is_told_in_plain_words():
     results = pd.concat([answers("a", lambda n: n > 0), answers("b", lambda n: n % 3 != 2)])
     table = compare(results, frame(), by=["level", "language"])

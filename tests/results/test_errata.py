@@ -90,7 +90,7 @@ def test_import_takes_only_the_keys_that_differ(quiz):
     [
         (["q01"], "corrects nothing"),
         (["q01", "--answer", "several"], "cannot use 'several'"),
-        (["q01", "--answer", " "], "blank answer"),
+        (["q01", "--answer", " "], "'answer': is blank"),
         (["q01", "--withdraw", "--date", "5 Jan"], "not a date"),
         (["q01", "--withdraw", "--release", "draft"], "evalstrata decide"),
         (["q77", "--withdraw"], "no item 'q77'"),

@@ -65,8 +65,8 @@ def test_harness_logs_are_scored_and_saved(shared, workspace):
     assert logs
     for log in logs:
         scored = json.loads(log.read_bytes())["results"]["scores"][0]
-        options = ("--metric", scored["name"], "--model", "m")
-        direct = invoke_json(workspace.root, "score", log, "--save", *options)
+        options = ("--metric", scored["name"], "--save")
+        direct = invoke_json(workspace.root, "score", f"m={log}", *options)
         assert direct[0]["score"] == pytest.approx(scored["metrics"]["accuracy"]["value"])
         assert invoke_json(workspace.root, "score") == direct
     assert b"DUMMY-NOT-A-KEY" not in b"".join(contents(workspace.root / "data/results").values())

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import evalstrata
 from evalstrata.api.results import score
 from evalstrata.core.errors import InputError
 from release.helpers import contents, next_version
@@ -153,6 +154,27 @@ def test_a_pulled_release_needs_no_project_and_is_never_written_to(quiz, tmp_pat
     for option in (["--save"], ["--html", "page.html"]):
         with pytest.raises(InputError, match="inside the release"):
             invoke(pulled, "score", results, "--release", ".", *option)
+
+
+def test_one_models_results_are_never_shown_as_anothers(quiz):
+    save(quiz, answers("alpha", lambda n: True))
+    save(quiz, answers("", lambda n: False).drop(columns="model"), name="unnamed.csv")
+
+    with pytest.raises(InputError, match=r"no results of 'beta'.*NAME=FILE"):
+        invoke(quiz.root, "score", "results.csv", "--model", "beta")
+    found = invoke_json(quiz.root, "score", "results.csv", "unnamed.csv", "--model", "beta")
+    assert row(found, "beta")["score"] == 0
+
+
+@pytest.mark.parametrize(("prefer", "right"), [("ours", 0), ("imported", 59)])
+def test_a_loaded_frame_scores_as_its_folder_does(quiz, prefer, right):
+    invoke(quiz.root, "errata", "add", "q01", "--answer", "7", "--reason", "Checked.")
+    next_version(quiz, "1.0.1").set(scoring={"prefer": prefer}).build("freeze")
+    folder = quiz.project.build("freeze")
+    results = answers("m", lambda n: False).assign(correct=1)
+
+    for release in (folder, evalstrata.load(folder)):
+        assert evalstrata.score(results, release).loc[0, "score"] == right / 60
 
 
 def test_files_that_name_no_model_are_named_on_the_command_line(quiz):

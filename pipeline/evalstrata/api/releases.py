@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from evalstrata.commands import diff as diffs
 from evalstrata.commands.pull import pull
+from evalstrata.commands.result_sets import corrected_keys
 from evalstrata.commands.versions import project_here, verify_version, version_folder
 from evalstrata.release.diff import Diff
 from evalstrata.release.store import Release, open_release
@@ -36,10 +37,11 @@ def load(
         hard = items[items.level == "hard"]
     """
     if version is None:
-        found = verify(repo)
+        folder = Path(repo) if Path(repo).is_dir() else version_folder(None, fspath(repo))
+        found = verify(folder)
         found.require_intact("Pull it again.")
         found.require_digest(digest)
-        return _frame(open_release(version_folder(None, fspath(repo))))
+        return _frame(open_release(folder))
     with TemporaryDirectory() as temporary:
         folder = Path(temporary) / "release"
         pull(fspath(repo), version, folder, rev=rev, remote=remote, digest=digest)
@@ -78,4 +80,7 @@ def _frame(release: Release) -> pd.DataFrame:
             frame[field.name] = pd.Series(items[field.name].to_pylist(), dtype=object)
     frame["level"] = pd.Categorical(frame["level"], release.levels, ordered=True)
     frame.attrs = {key: release.manifest[key] for key in _ATTRS}
+    # With these, the frame scores results as the folder does.
+    frame.attrs["verdicts"] = release.scoring.prefer
+    frame.attrs["corrected"] = items["id"].filter(corrected_keys(release)).to_pylist()
     return frame

@@ -11,6 +11,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -219,8 +220,10 @@ def _itemset(project: Project | None, release: Items, verdicts: str | None) -> I
         items = items.drop_columns("source").append_column("source", sources)
     ordered = "level" in release and isinstance(release["level"].dtype, pd.CategoricalDtype)
     levels = release["level"].cat.categories if ordered else ("easy", "medium", "hard")
+    corrected = np.array(items["id"].to_pandas().isin(release.attrs.get("corrected", ())))
     scoring = ScoringConfig(scorers=_scorer_settings(release))
-    return preferring(ItemSet(items, [*map(str, levels)], scoring, "the items"), verdicts)
+    itemset = ItemSet(items, [*map(str, levels)], scoring, "the items", corrected=corrected)
+    return preferring(itemset, verdicts or release.attrs.get("verdicts"))
 
 
 def _scorer_settings(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:

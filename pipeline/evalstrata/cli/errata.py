@@ -168,6 +168,7 @@ def _record(
     say(f"Recorded {len(added):,} correction(s) to {release.version} in {shown}.{rest}")
     if added:
         say(
-            "Next: evalstrata errata rescore. The next draft takes them in, once params.yaml has "
-            f'a new release.version, with release.parent "{release.version}".'
+            "Scores on it now apply them; evalstrata errata rescore [FILE] lists the rank changes. "
+            "The next draft takes them in, once params.yaml has a new release.version, with "
+            f'release.parent "{release.version}".'
         )

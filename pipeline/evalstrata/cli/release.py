@@ -1,5 +1,6 @@
 """Commands that publish, fetch, check and compare releases."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -69,7 +70,7 @@ def pull(
     Example:
       evalstrata pull git@example.org:team/my-eval.git 1.0.0 -o my-eval-1.0.0
     """
-    from evalstrata.commands.pull import pull
+    from evalstrata.commands.pull import ERRATA, pull
 
     found, folder = pull(repo, version, out, rev=rev, remote=remote, digest=digest), out or version
     if as_json:
@@ -77,6 +78,13 @@ def pull(
     else:
         say(f"Pulled and verified {found.name} {found.version}.")
         say(f"{folder}: {found.items:,} items, digest {found.digest}")
+        place = shlex.quote(str(folder))
+        say(f"Next: evalstrata export --release {place}, or score results on it with --release.")
+    if found.errata != 0:
+        warn(
+            f"Corrections to {version} in the repository: {found.errata or 'unknown'}. To score "
+            f"with them, fetch them (dvc get REPO {ERRATA}) and give --errata errata.yaml."
+        )
 
 
 def verify(

@@ -40,7 +40,7 @@ ReleaseOption = Annotated[
 ]
 ModelsOption = Annotated[
     list[str] | None,
-    typer.Option("--model", help="A model to take, or the name of the only one. Repeatable."),
+    typer.Option("--model", help="A model to take, or a name if the files give none. Repeatable."),
 ]
 ByOption = Annotated[
     list[str] | None,

@@ -10,14 +10,16 @@ import pyarrow as pa
 
 from evalstrata.commands.result_inputs import Inputs, tie
 from evalstrata.commands.result_judging import judge_results
-from evalstrata.commands.score import Analysis, Report, refuse_inside_release
+from evalstrata.commands.score import Analysis, Report
 from evalstrata.core.config.scoring import ScoringConfig
 from evalstrata.core.errors import InputError, listed
+from evalstrata.core.formats import refuse_newer_format
 from evalstrata.core.project import Project
 from evalstrata.core.schemas import ITEM_SCHEMA
 from evalstrata.files.atomic import write_text
 from evalstrata.files.tables import read_json_lines
 from evalstrata.pages.document import Document
+from evalstrata.release.folders import refuse_inside_release
 from evalstrata.results.compact import draw_compact, estimate
 from evalstrata.results.itemset import ItemSet
 from evalstrata.results.score_sections import score_sections
@@ -137,11 +139,7 @@ def read_compact(path: Path) -> CompactSet:
 
 
 def compact_from(lines: Sequence[dict[str, Any]], about: dict[str, Any]) -> CompactSet:
-    if about["format"] > FORMAT:
-        raise InputError(
-            f"The compact set has format {about['format']}, newer than this tool reads. "
-            "Upgrade evalstrata."
-        )
+    refuse_newer_format(about, FORMAT, "The compact set")
     lines = sorted(lines, key=lambda line: line["stratum"])
     weights = np.array([line["weight"] for line in lines], np.float64)
     whole = [line["stratum"] for line in lines] == list(range(about["size"]))

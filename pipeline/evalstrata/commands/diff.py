@@ -1,6 +1,7 @@
 """Comparing two versions, Git revisions, folders or the draft."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ from evalstrata.commands.git import commit_of, file_at
 from evalstrata.commands.versions import DRAFT, open_version, published_versions
 from evalstrata.core.errors import InputError, suggest
 from evalstrata.core.project import Manifest, Project
-from evalstrata.release.diff import NO_RELEASE, Diff, diff_manifests
+from evalstrata.release.diff import NO_RELEASE, Diff, check_keys, diff_manifests
 from evalstrata.release.diff_report import text_changes
 from evalstrata.release.manifest import MANIFEST, parse_manifest
 from evalstrata.release.store import Release, open_release, read_manifest
@@ -20,8 +21,9 @@ from evalstrata.release.store import Release, open_release, read_manifest
 @dataclass
 class _Side:
     manifest: Manifest
-    # Called only for item text, as manifests need no access to data.
+    # Called only when needed, as manifests need no access to data.
     items: Callable[[], pa.Table | None]
+    fetches: bool = False
 
 
 def diff(
@@ -32,7 +34,14 @@ def diff(
     old = _side(project, before or new.manifest.get("parent") or "HEAD", first=before is None)
     found = diff_manifests(old.manifest, new.manifest, _earlier_reasons(project, new.manifest))
     if text:
-        found.text = text_changes(found, old.items(), new.items())
+        tables = old.items(), new.items()
+        if found.keys_unchecked:
+            check_keys(found, *tables)
+        found.text = text_changes(found, *tables)
+    elif found.keys_unchecked and not (old.fetches or new.fetches):
+        # Without the data, the diff goes on saying that these keys are unchecked.
+        with suppress(InputError):
+            check_keys(found, old.items(), new.items())
     return found
 
 
@@ -42,7 +51,11 @@ def _side(project: Project | None, ref: str, *, first: bool = False) -> _Side:
         return _side_of(
             read_manifest(path), lambda: open_release(path if path.is_dir() else path.parent)
         )
-    project = project or Project.find()
+    if project is None:
+        raise InputError(
+            f"{ref!r} is not a release folder. Name two folders, or change to the dataset "
+            "repository to compare its versions, revisions and draft."
+        )
     if ref == DRAFT:
         path = project.manifest_path("freeze")
         if not path.is_file():
@@ -90,7 +103,7 @@ def _revision(project: Project, ref: str, commit: str) -> _Side:
             fetch_folder(files, project.relative(project.build("freeze")), Path(folder))
             return open_release(Path(folder)).items
 
-    return _Side(parse_manifest(data, f"{ref}:{path}"), items)
+    return _Side(parse_manifest(data, f"{ref}:{path}"), items, fetches=True)
 
 
 def _earlier_reasons(project: Project | None, manifest: Manifest) -> dict[str, str]:

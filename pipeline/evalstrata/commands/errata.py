@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pydantic import ValidationError
 
 from evalstrata.commands.result_inputs import Inputs, gather
 from evalstrata.commands.result_judging import judge_results
 from evalstrata.commands.result_sets import overlay_errata
-from evalstrata.commands.score import Report, refuse_inside_release
+from evalstrata.commands.score import Report
 from evalstrata.commands.versions import DRAFT, open_version, published_versions
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.core.ids import find_id, resolve_ids
@@ -21,6 +20,7 @@ from evalstrata.files.ledger import append_entries
 from evalstrata.files.tables import find_column, read_table
 from evalstrata.pages.document import Document
 from evalstrata.release.errata import FORMAT, WITHDRAWN, Erratum, apply_errata, read_errata
+from evalstrata.release.folders import refuse_inside_release
 from evalstrata.release.store import Release
 from evalstrata.results.itemset import ItemSet
 from evalstrata.results.rescoring import rank_changes
@@ -147,16 +147,12 @@ def _entry(draft: Draft, item: dict[str, Any], version: str, date: str) -> Errat
         fields["also_accepted"] = list(
             dict.fromkeys(item["also_accepted"] + fields["also_accepted"])
         )
-    known = {"id": item["id"], "question_hash": item["question_hash"]}
     try:
-        return Erratum.model_validate({**known, "version": version, "date": date, **fields})
-    except ValidationError as error:
-        detail = error.errors()[0]
-        blank = detail["type"] == "string_pattern_mismatch"
-        problem = f"has a blank {detail['loc'][0]}" if blank else detail["msg"]
-        raise InputError(
-            f"The erratum for {item['id']}: {problem.removeprefix('Value error, ')}."
-        ) from error
+        return Erratum.checked(
+            id=item["id"], question_hash=item["question_hash"], version=version, date=date, **fields
+        )
+    except InputError as error:
+        raise InputError(f"The erratum for {item['id']}: {error}") from error
 
 
 def _meanings(items: pa.Table, release: Release) -> list[dict[str, Any]]:

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.commands.pilot_plan import plan_path
-from evalstrata.commands.score import refuse_inside_release
 from evalstrata.commands.versions import open_version
 from evalstrata.core.errors import InputError, suggest
 from evalstrata.core.project import Project
 from evalstrata.files.atomic import PARTIAL, locked
 from evalstrata.files.tables import read_json_lines
 from evalstrata.release.export import TASK_FILE, task_name, write_tasks
+from evalstrata.release.folders import refuse_inside_release
 from evalstrata.scoring.prompts import protocol
 from evalstrata.scoring.rules import scoring_rules
 from evalstrata.scoring.scorers import IMPORTED

@@ -13,7 +13,6 @@ from evalstrata.commands.dvc_repo import DvcRepo, open_dvc
 from evalstrata.commands.refusals import firm_refusals, untracked_inputs, waivable_refusals
 from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Manifest, Project
-from evalstrata.core.version import __version__
 from evalstrata.files.atomic import locked, write_bytes, write_text
 from evalstrata.release.checksums import hash_files
 from evalstrata.release.folders import seal, staging, sweep
@@ -24,7 +23,7 @@ from evalstrata.release.write import write_descriptions
 
 _SHARED = (
     *(".dvc", ".dvcignore", ".gitattributes", ".github", ".gitignore"),
-    *("data", "dvc.lock", "dvc.yaml", "params.yaml", "reports"),
+    *("data", "dvc.lock", "dvc.yaml", "params.schema.json", "params.yaml", "reports"),
 )
 
 
@@ -66,6 +65,9 @@ def publish(project: Project, waive: str | None = None) -> Published:
         draft = _approved_draft(project, dvc, places, waive)
         if new:
             _seal_draft(project, dvc, places, draft, waive)
+        elif places.folder.exists():
+            restore = f"Restore it: dvc checkout --force {project.relative(places.pointer)}"
+            verify_release(places.folder, places.record.read_bytes()).require_intact(restore)
         dvc.note_records()
         manifest = read_manifest(places.record)
         waiver = manifest["publication"]["waiver"]
@@ -137,10 +139,7 @@ def _seal_draft(
     project: Project, dvc: DvcRepo, places: _Places, draft: Manifest, waive: str | None
 ) -> None:
     source, waived = project.build("freeze"), list(waivable_refusals(draft))
-    publication = {
-        "tool": f"evalstrata {__version__}",
-        "waiver": {"reason": waive, "waived": waived} if waived else None,
-    }
+    publication = {"waiver": {"reason": waive, "waived": waived} if waived else None}
     manifest = read_manifest(source)
     head = {key: manifest[key] for key in ("format", "name", "version")}
     data_files = [ITEMS_JSONL, ITEMS_PARQUET, *manifest["level_files"].values()]

@@ -5,17 +5,27 @@ import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from evalstrata.core.config.base import safe_name
 from evalstrata.core.errors import InputError, listed, suggest
-from evalstrata.release.folders import seal, staging
+from evalstrata.release.errata import read_errata
+from evalstrata.release.folders import refuse_inside_release, seal, staging
 from evalstrata.release.manifest import MANIFEST, is_release_file
 from evalstrata.release.verify import Verification, verify_release
 
 _RECORDS = "data/manifests/releases"
+ERRATA = "data/errata.yaml"
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+
+
+@dataclass(frozen=True)
+class Pulled(Verification):
+    errata: int | None
+    """How many corrections the repository has for this version; None if they cannot be read."""
 
 
 def pull(
@@ -26,32 +36,19 @@ def pull(
     rev: str | None = None,
     remote: str | None = None,
     digest: str | None = None,
-) -> Verification:
+) -> Pulled:
     """Fetch a published version into the folder `out`, which appears whole or not at all."""
     try:
         safe_name(version)
     except ValueError as error:
         raise InputError(f"{error}.", field="version") from error
     out = (out or Path(version)).resolve()
+    refuse_inside_release(out)
     with repository(repo, rev, remote) as files:
         record = _record(files, version)
-        if _is_free(out):
-            with staging(out) as folder:
-                fetch_folder(files, f"data/releases/{version}", folder)
-                found = verify_release(folder, record)
-                found.require_intact("The remote's copy is damaged: tell its publisher.")
-                found.require_digest(digest)
-                if found.version != version:
-                    raise InputError(f"The release filed as {version} is version {found.version}.")
-                seal(folder)
-                if _placed(folder, out):
-                    return found
-    if not (out / MANIFEST).is_file() or (out / MANIFEST).read_bytes() != record:
-        raise InputError("is in use. Name a new folder with -o.", file=out)
-    found = verify_release(out)
-    found.require_intact(f"Remove {out}, and pull again.")
-    found.require_digest(digest)
-    return found
+        errata = _count_errata(files, version)
+        found = _fetch(files, version, record, out, digest) if _is_free(out) else None
+    return Pulled(**vars(found or _already_there(out, record, digest)), errata=errata)
 
 
 @contextmanager
@@ -89,6 +86,42 @@ def fetch_folder(files: Any, path: str, folder: Path) -> None:
         raise InputError(f"lists {listed(strange)}, which no release may hold.", file=path)
     for name in names:
         files.get_file(f"/{path}/{name}", str(folder / name))
+
+
+def _fetch(
+    files: Any, version: str, record: bytes, out: Path, digest: str | None
+) -> Verification | None:
+    """None if another pull filled `out` first."""
+    with staging(out) as folder:
+        fetch_folder(files, f"data/releases/{version}", folder)
+        found = verify_release(folder, record)
+        found.require_intact("The remote's copy is damaged: tell its publisher.")
+        found.require_digest(digest)
+        if found.version != version:
+            raise InputError(f"The release filed as {version} is version {found.version}.")
+        seal(folder)
+        return found if _placed(folder, out) else None
+
+
+def _already_there(out: Path, record: bytes, digest: str | None) -> Verification:
+    if not (out / MANIFEST).is_file() or (out / MANIFEST).read_bytes() != record:
+        raise InputError("is in use. Name a new folder with -o.", file=out)
+    found = verify_release(out)
+    found.require_intact(f"Remove {out}, and pull again.")
+    found.require_digest(digest)
+    return found
+
+
+def _count_errata(files: Any, version: str) -> int | None:
+    if not files.exists(f"/{ERRATA}"):
+        return 0
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "errata.yaml")
+        try:
+            files.get_file(f"/{ERRATA}", str(copy))
+            return sum(entry.version == version for entry in read_errata(copy))
+        except (InputError, FileNotFoundError):
+            return None
 
 
 def _record(files: Any, version: str) -> bytes:

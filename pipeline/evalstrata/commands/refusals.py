@@ -69,7 +69,7 @@ def untracked_inputs(project: Project, in_dvc: list[Path]) -> Iterator[str]:
     if untracked:
         yield (
             f"Neither Git nor DVC tracks {listed(map(shlex.quote, untracked))}, so nobody could "
-            "rebuild this version. Use git add or, for what is large or secret, dvc add."
+            "rebuild this version. Run dvc add on what is large or secret, and then: git add data"
         )
 
 

@@ -1,6 +1,7 @@
 """Gathering models' results, from files or saved bundles, and tying them to a set's items."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def results_folder(project: Project | None) -> Path:
 
 
 def read_runs(files: Sequence[str], reading: Reading, models: Sequence[str]) -> list[Run]:
-    """Read `FILE` and `NAME=FILE` arguments. One `model` also names files that hold just one."""
+    """Read `FILE` and `NAME=FILE` arguments. One `model` also names files that name none."""
     runs, unnamed = [], []
     for given in files:
         name, _, path = given.partition("=")
@@ -57,11 +58,9 @@ def read_runs(files: Sequence[str], reading: Reading, models: Sequence[str]) -> 
     if len(models) != 1 or runs:
         return runs + read_results(unnamed, reading)
     try:
-        runs = read_results(unnamed, reading)
+        return read_results(unnamed, reading)
     except InputError:
-        return read_results(unnamed, replace(reading, model=models[0]))
-    alone = len({run.model for run in runs}) == 1
-    return [replace(run, model=models[0]) for run in runs] if alone else runs
+        return [run for path in unnamed for run in _named_if_need_be(path, reading, models[0])]
 
 
 def gather(project: Project | None, itemset: ItemSet, inputs: Inputs) -> Tied:
@@ -133,6 +132,15 @@ def saved_results(project: Project | None, itemset: ItemSet, models: Sequence[st
     return Tied(rows, runs)
 
 
+def _named_if_need_be(path: Path, reading: Reading, model: str) -> list[Run]:
+    try:
+        return read_results([path], reading)
+    except InputError:
+        with suppress(InputError):
+            return read_results([path], replace(reading, model=model))
+        raise
+
+
 def _chosen(runs: Sequence[Run], models: Sequence[str]) -> list[Run]:
     _require(models, [run.model for run in runs])
     chosen = (run for run in runs if not models or run.model in models)
@@ -147,7 +155,8 @@ def _require(models: Sequence[str], known: list[str]) -> None:
     for model in models:
         if model not in known:
             raise InputError(
-                f"There are no results of {model!r}. {suggest(model, sorted({*known}))}"
+                f"There are no results of {model!r}. {suggest(model, sorted({*known}))} "
+                "To rename a file's model, give the file as NAME=FILE."
             )
 
 

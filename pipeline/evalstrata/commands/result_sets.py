@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.commands.versions import open_version, published_versions
-from evalstrata.core.columns import mask
+from evalstrata.core.columns import Mask, mask
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
 from evalstrata.evidence.decisions import REKEY
@@ -42,18 +42,23 @@ def preferring(itemset: ItemSet, verdicts: str | None) -> ItemSet:
     return replace(itemset, scoring=itemset.scoring.model_copy(update={"prefer": str(verdicts)}))
 
 
+def corrected_keys(release: Release) -> Mask:
+    """The items whose key is a reviewer's or an erratum's, and not their source's."""
+    decisions = release.manifest["decisions"]["applied"]
+    decided = pa.array([each["id"] for each in decisions if each["action"] == REKEY], pa.string())
+    return mask(pc.is_in(release.items["id"], decided)) | has_flag(release.items, CORRECTED)
+
+
 def release_set(release: Release) -> ItemSet:
-    items, manifest = release.items, release.manifest
-    decided = [each["id"] for each in manifest["decisions"]["applied"] if each["action"] == REKEY]
-    rekeyed = mask(pc.is_in(items["id"], value_set=pa.array(decided, pa.string())))
+    manifest = release.manifest
     return ItemSet(
-        items,
+        release.items,
         release.levels,
         release.scoring,
         title=f"{manifest['name']} {release.version}",
         facts={name: manifest[name] for name in _FACTS},
         fingerprints=manifest["items"],
-        corrected=rekeyed | has_flag(items, CORRECTED),
+        corrected=corrected_keys(release),
     )
 
 

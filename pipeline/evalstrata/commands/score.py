@@ -16,7 +16,7 @@ from evalstrata.core.version import __version__
 from evalstrata.files.atomic import locked, write_text
 from evalstrata.pages.document import Document
 from evalstrata.release.errata import Erratum
-from evalstrata.release.manifest import CHECKSUMS, MANIFEST
+from evalstrata.release.folders import refuse_inside_release
 from evalstrata.results import comparison
 from evalstrata.results.bundles import Bundle, release_folder, save_bundle
 from evalstrata.results.change_sections import pair_sections
@@ -133,16 +133,6 @@ def write_page(path: Path, report: Report) -> None:
         raise InputError("a page's name ends in .html, such as scores.html.", file=path)
     refuse_inside_release(path)
     write_text(path, report.document.html())
-
-
-def refuse_inside_release(path: Path) -> None:
-    for folder in path.resolve().parents:
-        if (folder / CHECKSUMS).is_file() and (folder / MANIFEST).is_file():
-            raise InputError(
-                f"this would be inside the release {folder}, which must not change. "
-                "Run the command from another folder, or name another place.",
-                file=path,
-            )
 
 
 def _checked(wanted: float) -> float:

@@ -23,8 +23,9 @@ def project_here(start: Path | None = None) -> Project | None:
 
 
 def verify_version(project: Project | None, ref: str) -> Verification:
-    """Verify a release; one in a project's data/releases also against its record in Git."""
-    folder = version_folder(project, ref)
+    """Verify a folder or else a version; one in data/releases also against its record in Git."""
+    # `pull` names its folder after the version, and that copy is then the one in question.
+    folder = Path(ref) if Path(ref).is_dir() else version_folder(project, ref)
     place, record = folder.resolve(), None
     owner = project_here(place)
     if owner and place.parent == owner.releases and place.name in published_versions(owner):
@@ -48,7 +49,11 @@ def version_folder(project: Project | None, ref: str | None) -> Path:
             return Path(ref)
         hint = suggest(ref, names) if names else "Name a release's folder."
         raise InputError(f"{ref!r} is neither a published version nor a folder. {hint}")
-    project = project or Project.find()
+    if project is None:
+        raise InputError(
+            "There is no draft here, outside a dataset repository. Change to one, or name a "
+            "release that you have pulled: --release FOLDER"
+        )
     if ref == DRAFT:
         folder, remedy = project.build("freeze"), "not built yet. Run: dvc repro"
     else:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from evalstrata.core.errors import listed
 from evalstrata.core.names import UNKNOWN
 from evalstrata.core.project import Manifest
 from evalstrata.release.items import CONTENT_COLUMNS, MAP_COLUMNS, RELEASE_SCHEMA
@@ -58,7 +59,8 @@ def _body(manifest: Manifest) -> Iterator[str]:
             rows[_MOST_ROWS:] = [(f"({len(rest):,} others)", sum(n for _, n in rest))]
         yield markdown_table([field, "items"], rows)
     yield "## Audit"
-    yield "\n".join(_bullet(each["summary"]) for each in manifest["statements"].values())
+    statements = [each["summary"] for each in manifest["statements"].values()]
+    yield "\n".join(map(_bullet, [_pilot(manifest), *statements]))
     if waiver := manifest.get("publication", {}).get("waiver"):
         yield f"Published with a waiver: {markdown_text(waiver['reason'])}"
         yield "\n".join(map(_bullet, waiver["waived"]))
@@ -87,6 +89,16 @@ def _usage(manifest: Manifest) -> Iterator[str]:
         "`evalstrata verify path/to/this/folder` checks every file and item. `manifest.json` has "
         "the seeds, rules, evidence and decisions behind this version."
     )
+
+
+def _pilot(manifest: Manifest) -> str:
+    runs = manifest["evidence"]
+    if not runs:
+        return "No pilot has tested the levels."
+    sentence = f"The levels were piloted on {len({run['model'] for run in runs}):,} model(s)."
+    if simulated := sorted({run["model"] for run in runs if run["simulated"]}):
+        sentence += f" Simulated, and no real model's results: {listed(simulated)}."
+    return sentence
 
 
 def _bullet(sentence: str) -> str:

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import pyarrow as pa
+
 from evalstrata.core.project import Manifest
 from evalstrata.release.facts import NOT_IN_SOURCES
 from evalstrata.release.fingerprints import Fingerprint
+from evalstrata.release.items import KEY_COLUMNS, rows_by_id
 
 NO_RELEASE: Manifest = {
     **dict.fromkeys(("name", "version", "date", "reason", "parent", "digest")),
@@ -19,7 +22,7 @@ _FACTS = ("name", "version", "date", "reason", "parent", "digest")
 
 @dataclass
 class ItemChanges:
-    """Ids by kind of change. An item that moved may also be edited or re-keyed."""
+    """Ids by kind of change. One item may be moved, edited and re-keyed at once."""
 
     added: list[str] = field(default_factory=list)
     removed: dict[str, str] = field(default_factory=dict)
@@ -61,6 +64,7 @@ class Diff:
     """Everything that differs between two releases.
 
     `distributions` holds counts as [before, after]. `text` is empty unless it was asked for.
+    `keys_unchecked` names the edited items whose key may have changed too.
     """
 
     before: dict[str, Any]
@@ -70,6 +74,7 @@ class Diff:
     rules: list[Setting]
     items: ItemChanges
     distributions: dict[str, dict[str, list[int]]]
+    keys_unchecked: list[str]
     text: list[TextChange] = field(default_factory=list)
 
 
@@ -91,7 +96,20 @@ def diff_manifests(before: Manifest, after: Manifest, reasons: Mapping[str, str]
         rules=[] if first else rules,
         items=items,
         distributions=_shifts(before["distributions"], after["distributions"]),
+        keys_unchecked=[name for name in items.edited if _key(before, name) != _key(after, name)],
     )
+
+
+def check_keys(diff: Diff, before: pa.Table, after: pa.Table) -> None:
+    """Settle `keys_unchecked` from the items, since a manifest hashes a key with its question."""
+    columns = ["id", *KEY_COLUMNS]
+    old, new = (rows_by_id(side.select(columns), diff.keys_unchecked) for side in (before, after))
+    rekeyed = [name for name in diff.keys_unchecked if old[name] != new[name]]
+    diff.items.rekeyed, diff.keys_unchecked = sorted([*diff.items.rekeyed, *rekeyed]), []
+
+
+def _key(manifest: Manifest, name: str) -> str:
+    return Fingerprint.parse(manifest["items"][name]).key
 
 
 def _facts(manifest: Manifest) -> dict[str, Any]:

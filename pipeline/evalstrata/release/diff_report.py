@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalstrata.release.diff import Diff, Setting, TextChange
-from evalstrata.release.items import CONTENT_COLUMNS
+from evalstrata.release.items import CONTENT_COLUMNS, rows_by_id
 from evalstrata.text.escape import markdown_table, markdown_text
 
 _TITLES = {
@@ -21,6 +20,7 @@ _TITLES = {
     "relabelled": "Other fields changed",
 }
 _SHOWN_WHOLE = ("prompt", "context", "choices", "answer")
+_UNCHECKED = "may have changed; only the data can tell"
 _DERIVED = ("input", "question_hash")
 
 
@@ -35,7 +35,7 @@ class Section:
 def text_changes(diff: Diff, before: pa.Table | None, after: pa.Table | None) -> list[TextChange]:
     """The values that differ, for each item that the diff names."""
     ids = sorted({name for kind in _TITLES for name in getattr(diff.items, kind)})
-    old, new = _rows(before, ids), _rows(after, ids)
+    old, new = ({} if side is None else rows_by_id(side, ids) for side in (before, after))
     changes = []
     for name in ids:
         was, now = old.get(name, {}), new.get(name, {})
@@ -78,9 +78,15 @@ def _sections(diff: Diff) -> Iterator[Section]:
             yield Section(title, ["id", "reason"], list(changed.items()))
         elif kind == "moved":
             yield Section(title, ["id", "from", "to"], [(k, *v) for k, v in changed.items()])
+        elif kind == "edited" and diff.keys_unchecked:
+            unchecked = set(diff.keys_unchecked)
+            keys = [(name, _UNCHECKED if name in unchecked else "the same") for name in changed]
+            yield Section(title, ["id", "key"], keys)
         else:
             yield Section(title, ["id"], [(name,) for name in changed])
     for name, values in diff.distributions.items():
+        if len(values) == 1:
+            continue
         totals = [sum(side) for side in zip(*values.values(), strict=True)]
         rows = [
             (value, *map(_share, counts, totals), f"{counts[1] - counts[0]:+,}")
@@ -102,10 +108,3 @@ def _json(value: Any) -> str:
 
 def _share(count: int, total: int) -> str:
     return f"{count:,} ({count / total:.1%})" if total else "0"
-
-
-def _rows(items: pa.Table | None, ids: list[str]) -> dict[str, dict[str, Any]]:
-    if items is None:
-        return {}
-    wanted = items.filter(pc.is_in(items["id"], value_set=pa.array(ids, pa.string())))
-    return {row["id"]: row for row in wanted.to_pylist(maps_as_pydicts="strict")}

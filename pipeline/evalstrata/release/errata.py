@@ -7,10 +7,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, model_validator
 
+from evalstrata.core.columns import Mask
 from evalstrata.core.config.base import IsoDate, Section
 from evalstrata.core.errors import InputError
+from evalstrata.core.formats import refuse_newer_format
 from evalstrata.core.hashes import question_hashes
 from evalstrata.core.ids import resolve_ids
 from evalstrata.core.names import OPTION_LETTERS
@@ -22,7 +24,14 @@ CORRECTED, EDITED, WITHDRAWN = "corrected_key", "edited", "withdrawn"
 _KEY_FIELDS = ("answer", "also_accepted")
 _QUESTION_FIELDS = ("prompt", "context", "choices")
 
-Text = Annotated[str, StringConstraints(pattern=r"\S")]
+
+def _not_blank(value: str) -> str:
+    if not value.strip():
+        raise ValueError("is blank. Fill it in")
+    return value
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class Erratum(Section):
@@ -72,11 +81,10 @@ class _ErrataFile(Section):
     format: int = FORMAT
     errata: list[Erratum] | None = None
 
-    @field_validator("format")
+    @model_validator(mode="before")
     @classmethod
-    def _known_format(cls, value: int) -> int:
-        if value > FORMAT:
-            raise ValueError(f"format {value} is newer than this tool reads. Upgrade evalstrata")
+    def _known_format(cls, value: Any) -> Any:
+        refuse_newer_format(value, FORMAT, "The errata file")
         return value
 
 
@@ -116,8 +124,7 @@ def apply_errata(items: pa.Table, errata: Sequence[Erratum]) -> pa.Table:
     return items
 
 
-def has_flag(items: pa.Table, flag: str) -> Any:
-    """A NumPy mask of the items that carry a flag."""
+def has_flag(items: pa.Table, flag: str) -> Mask:
     flags = items["flags"].combine_chunks()
     mask = np.zeros(len(items), bool)
     mask[pc.list_parent_indices(flags).filter(pc.equal(flags.flatten(), flag)).to_numpy()] = True

@@ -1,4 +1,4 @@
-"""Putting a whole folder in place in one step."""
+"""Putting a release's folder in place in one step, and keeping it as it is."""
 
 import os
 import shutil
@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from evalstrata.core.errors import InputError
 from evalstrata.files.atomic import PARTIAL
+from evalstrata.release.manifest import CHECKSUMS, MANIFEST
 
 
 @contextmanager
@@ -38,3 +40,14 @@ def seal(folder: Path) -> None:
         with (folder / name).open("r+b") as file:
             os.fsync(file.fileno())
         (folder / name).chmod(0o444)
+
+
+def refuse_inside_release(path: Path) -> None:
+    """Call this before writing to a place that the user chose, or to the working directory."""
+    for folder in path.resolve().parents:
+        if (folder / CHECKSUMS).is_file() and (folder / MANIFEST).is_file():
+            raise InputError(
+                f"this would be inside the release {folder}, which must not change. "
+                "Run the command from another folder, or name another place.",
+                file=path,
+            )

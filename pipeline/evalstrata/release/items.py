@@ -1,6 +1,7 @@
 """The released item: its columns, and the flat form in which files hold it."""
 
 import json
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,11 +27,12 @@ RELEASE_SCHEMA = pa.schema(
 )
 MAP_COLUMNS = [field.name for field in RELEASE_SCHEMA if field.type == TEXT_MAP]
 
+KEY_COLUMNS = ("answer", "also_accepted", "scorer")
 # A canonical line has four parts, so that its prefixes tell what kind of change was made.
 # Written out, as they are the stored format: a new column would change every published digest.
 LINE_PARTS = (
     ("id", "prompt", "context", "choices"),
-    ("answer", "also_accepted", "scorer"),
+    KEY_COLUMNS,
     ("input",),
     (
         *("level", "candidate_level", "score", "signals", "task_type", "skills", "domain"),
@@ -70,6 +72,11 @@ def level_table(stored: pa.Table, level: str, canary: str) -> pa.Table:
     """One level's file. These are the files that get uploaded, so every row bears the canary."""
     rows = stored.select(CONTENT_COLUMNS).filter(pc.equal(stored["level"], level))
     return rows.append_column("canary", pa.repeat(canary, len(rows)))
+
+
+def rows_by_id(items: pa.Table, ids: list[str]) -> dict[str, dict[str, Any]]:
+    wanted = items.filter(pc.is_in(items["id"], value_set=pa.array(ids, pa.string())))
+    return {row["id"]: row for row in wanted.to_pylist(maps_as_pydicts="strict")}
 
 
 def _maps(texts: pa.ChunkedArray) -> pa.ChunkedArray:

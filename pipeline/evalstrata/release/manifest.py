@@ -8,6 +8,7 @@ from uuid import UUID
 
 from evalstrata.core.digests import json_digest
 from evalstrata.core.errors import InputError, listed
+from evalstrata.core.formats import refuse_newer_format
 from evalstrata.core.project import Manifest
 
 FORMAT = 1
@@ -22,6 +23,7 @@ _FIELDS = {
     **dict.fromkeys(("name", "version", "digest", "items_digest", "canary"), str),
     **dict.fromkeys(("level_files", "distributions", "scoring", "protocol", "rules"), dict),
     **dict.fromkeys(("decisions", "left_out", "removed", "items"), dict),
+    "format": int,
     "levels": list,
     "reason": str,
 }
@@ -59,14 +61,9 @@ def parse_manifest(data: bytes, file: str) -> Manifest:
     """Read a manifest, refusing a damaged one, a newer format, and paths that leave the folder."""
     try:
         manifest = json.loads(data)
-        if manifest["format"] > FORMAT:
-            raise InputError(
-                f"written in format {manifest['format']}, and this evalstrata reads format "
-                f"{FORMAT}. Upgrade evalstrata.",
-                file=file,
-            )
+        refuse_newer_format(manifest, FORMAT, file)
         _check_shape(manifest)
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"not a release manifest ({error}). Restore it from Git, or pull the version again.",
             file=file,

@@ -56,7 +56,10 @@ def read_manifest(path: Path) -> Manifest:
     """The manifest in a file, or in a release folder."""
     file = path / MANIFEST if path.is_dir() else path
     if not file.is_file():
-        raise InputError(f"not a release: it has no {MANIFEST}.", file=path)
+        raise InputError(
+            f"not a release: {MANIFEST} is missing. Check the path, or pull it again.",
+            file=path,
+        )
     return parse_manifest(file.read_bytes(), str(file))
 
 

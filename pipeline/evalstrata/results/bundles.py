@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from evalstrata.core.digests import bytes_digest, table_digest
 from evalstrata.core.errors import InputError
+from evalstrata.core.formats import refuse_newer_format
 from evalstrata.files.atomic import PARTIAL, replacing, write_json
 
 FORMAT = 1
@@ -83,11 +84,7 @@ def _latest(folder: Path) -> Path | None:
 def _header(path: Path) -> dict[str, Any]:
     try:
         header = json.loads(path.read_bytes())
-        if header["format"] > FORMAT:
-            raise InputError(
-                f"format {header['format']} is newer than this tool reads. Upgrade evalstrata.",
-                file=path,
-            )
+        refuse_newer_format(header, FORMAT, path)
         if not all(isinstance(run["run"], str) for run in header["runs"]):
             raise TypeError
         return header | {name: str(header[name]) for name in ("model", "rows_digest")}

@@ -114,7 +114,13 @@ def panel_words(records: Sequence[Record]) -> list[str]:
     overall = [record for record in records if record["slice"] == OVERALL]
     leaders = [record["model"] for record in overall if record["rank"] == 1]
     ending = "leads: no model beats it." if len(leaders) == 1 else "share first place."
-    return [f"{listed(leaders)} {ending}"] if leaders else []
+    sentences = [f"{listed(leaders)} {ending}"] if leaders else []
+    if partial := [record["model"] for record in overall if 0 < record["n"] < record["items"]]:
+        sentences.append(
+            f"Results are incomplete for {listed(partial)}. Each pair is tested only on the items "
+            "that both answered, so a tie may rest on few."
+        )
+    return sentences
 
 
 def _ranks(model: str, present: list[str], beats: set[tuple[int, str, str]], place: int) -> Record:

@@ -12,6 +12,7 @@ from evalstrata.core.dag import STAGES
 from evalstrata.core.errors import InputError, listed
 from evalstrata.core.project import Manifest, Project
 from evalstrata.core.schemas import ITEM_SCHEMA
+from evalstrata.core.version import __version__
 from evalstrata.files.atomic import locked
 from evalstrata.release import facts
 from evalstrata.release.diff import diff_manifests
@@ -103,6 +104,7 @@ def _manifest(build: Build, items: pa.Table, sample: pa.Table, items_digest: str
     piloted = earlier["calibrate"]["piloted_strata"]
     return {
         "format": FORMAT,
+        "tool_version": __version__,
         **build.params.release.model_dump(),
         "parent_digest": parent["digest"],
         "digest": digest,
