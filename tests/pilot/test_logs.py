@@ -10,9 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from evalstrata.core.errors import InputError
-from evalstrata.evidence.judging import judge_runs
+from evalstrata.evidence.judging import judge_tied
 from evalstrata.evidence.logs import read_results
 from evalstrata.evidence.runs import Reading
+from evalstrata.evidence.tying import Problems, tie_runs
 from evalstrata.stages.ingest import current_items
 
 FUZZED = settings(max_examples=120, suppress_health_check=list(HealthCheck))
@@ -218,7 +219,9 @@ def test_a_log_with_any_value_changed_is_explained_or_read(pool, log):
         holder[key] = junk
         with suppress(InputError):
             runs = read_results([pool.write("log.json", json.dumps(changed))], Reading(model="m"))
-            judged = judge_runs(runs, items, pool.project.params.scoring)
+            scoring, problems = pool.project.params.scoring, Problems()
+            tied = tie_runs(runs, items, scoring, problems)
+            judged = judge_tied(tied, runs, items, scoring, problems)
             assert len(judged.responses) == 1 or judged.problems
             json.dumps(judged.runs, allow_nan=False)
 

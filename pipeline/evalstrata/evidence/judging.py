@@ -10,7 +10,7 @@ import pyarrow as pa
 from evalstrata.core.config.scoring import ScoringConfig
 from evalstrata.core.names import CORRECT, ERROR, OPTION_LETTERS, UNPARSED, WRONG
 from evalstrata.evidence.runs import CUT_OFF, Run
-from evalstrata.evidence.tying import Problems, in_our_letters, key_marks, tie_runs
+from evalstrata.evidence.tying import Problems, in_our_letters, key_marks
 from evalstrata.scoring.choices import read_letters
 from evalstrata.scoring.judge import judge
 from evalstrata.scoring.replies import finished_part, without_reasoning
@@ -27,24 +27,6 @@ class Judged(NamedTuple):
     responses: pd.DataFrame
     runs: list[dict[str, Any]]
     problems: dict[str, dict[str, Any]]
-
-
-def judge_runs(
-    runs: Sequence[Run],
-    items: pa.Table,
-    config: ScoringConfig,
-    *,
-    corrected: pa.Table | None = None,
-    trust_ids: bool = False,
-) -> Judged:
-    """Tie runs to items and judge them.
-
-    Imported verdicts are taken to be on the keys of `items`, unless a result names its target.
-    `corrected` has the same rows with the keys that now hold.
-    """
-    problems = Problems()
-    tied = tie_runs(runs, items, config, problems, trust_ids=trust_ids)
-    return judge_tied(tied, runs, items if corrected is None else corrected, config, problems)
 
 
 def judge_tied(

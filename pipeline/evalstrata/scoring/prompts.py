@@ -10,8 +10,6 @@ from evalstrata.core.config.pilot import PLACEHOLDER, PilotConfig
 from evalstrata.core.digests import json_digest
 from evalstrata.core.names import OPTION_LETTERS
 
-PROMPT_COLUMNS = ["prompt", "context", "choices", "scorer", "language"]
-
 _ANSWER_FORMS = {
     "exact": ("your answer, with no explanation", "你的答案，不加解释"),
     "number": ("a single number", "一个数"),
