@@ -10,6 +10,8 @@ from itertools import cycle
 
 import pytest
 
+from evalstrata.commands.why import item_story
+from evalstrata.commands.why_text import story_text
 from evalstrata.core.errors import InputError
 from evalstrata.overlap.contamination import scan_results, scan_workers
 
@@ -191,3 +193,13 @@ def test_credentials_in_params_are_refused_unrepeated(quiz, url):
     with pytest.raises(InputError, match="through the environment") as refusal:
         statuses(quiz.set(contamination={"corpus": url, "pin": "1"}))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_stem_that_cannot_be_judged_is_shown_and_stays_eligible(workspace):
+    stem = "Which of these is a dye?"
+    workspace.source("s", [{"id": "q", "prompt": stem, "choices": ["woad", "tin"], "answer": "A"}])
+    workspace.write("data/corpora/quiz.txt", f"Round one\n{stem}\n")
+    workspace.build("sample")
+    told = story_text(item_story(workspace.project, "q"))
+    assert "unchecked: its stem is in data/corpora/quiz.txt, record 2" in told
+    assert workspace.by_id("sample")["s/q"]["selected"]

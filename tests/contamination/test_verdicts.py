@@ -121,6 +121,7 @@ def test_the_share_is_of_the_item_not_of_the_document():
             "Expand and then simplify the term a*b+c now",
             "Expand and then simplify the term a*(b+c) now",
         ),
+        ("Evaluate not ( red or blue ) or red", "Evaluate not ( red or blue or red )"),
         (RIVER, "Which river crosses Belgaria?"),
     ],
 )
@@ -228,6 +229,14 @@ def test_a_passage_and_its_question_leak_without_the_options():
     assert statuses([item], prompt, PASSAGE) == ["clean"]
 
 
+def test_under_a_shared_passage_the_options_are_the_question():
+    prompts = [
+        "\n".join([PASSAGE, *(f"({x}) The {x}ish guild of dyers came {place}" for x in "ABC")])
+        for place in ("first", "last", "second-to-last")
+    ]
+    assert statuses(prompts, prompts[2]) == ["clean", "clean", "question"]
+
+
 def test_items_with_one_prompt_are_told_apart_by_one_word_options():
     prompt = "Which is the odd one out?"
     items = [{"prompt": prompt, "choices": filler(5, n).split(), "answer": "A"} for n in range(300)]
@@ -292,6 +301,18 @@ def test_a_whole_copy_is_never_clean_and_order_is_of_no_account(prompts, noise, 
     draw.shuffle(texts)
     second = check(items, *texts).set_index("id")[["status", "share"]]
     pd.testing.assert_frame_equal(first, second.loc[first.index])
+
+
+OPTIONS = st.lists(TEXTS.map("a b {}".format) | TEXTS.map("fir {}".format), min_size=2, max_size=4)
+
+
+@given(st.sampled_from(["Pick one:", RIVER, PASSAGE]), st.lists(OPTIONS, min_size=1, max_size=20))
+def test_a_whole_copy_with_options_is_never_clean(stem, option_sets):
+    items = [
+        {"id": n, "prompt": stem, "choices": c, "answer": "A"} for n, c in enumerate(option_sets)
+    ]
+    texts = ("\n".join([stem, *map("({}) {}".format, "ABCD", options)]) for options in option_sets)
+    assert "clean" not in statuses(items, *texts, answer_is="letter")
 
 
 def test_a_corpus_may_be_paths_texts_or_a_frame(tmp_path):

@@ -34,11 +34,9 @@ class Program:
         self._whole.extend([whole] * len(upper))
         return np.arange(len(self._upper) - len(upper), len(self._upper))
 
-    def require(
-        self, low: float, high: float, plus: ArrayLike, minus: ArrayLike | None = None
-    ) -> None:
+    def require(self, low: float, high: float, plus: ArrayLike, minus: ArrayLike = ()) -> None:
         """Keep the sum of the variables `plus`, less that of `minus`, between two limits."""
-        for chosen, sign in ((plus, 1), ([] if minus is None else minus, -1)):
+        for chosen, sign in ((plus, 1), (minus, -1)):
             columns = np.array(chosen, np.int64, ndmin=1)
             signs, rows = np.full(len(columns), sign), np.full(len(columns), len(self._limits))
             self._entries.append((signs, rows, columns))

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32
+from numba import int64, uint32
 
 from evalstrata.overlap.contamination.item_layout import Texts
 from evalstrata.overlap.contamination.lexicon import (
+    BRACKET,
     DIGITS,
     MINUS,
     NUMERAL,
@@ -16,7 +17,7 @@ from evalstrata.overlap.contamination.lexicon import (
 )
 from evalstrata.text.kernels import Array, helper
 from evalstrata.text.scanner import scan_into
-from evalstrata.text.tokens import CJK, SIGN, WORD, Tokens
+from evalstrata.text.tokens import CJK, WORD, Tokens
 
 _FARTHEST = 40
 _EDGE = 4
@@ -81,9 +82,9 @@ def align(
         s.found[token] = False
     for kind in range(len(_QUANTITIES)):
         s.changed[0, kind] = s.changed[1, kind] = 0
-    stop, ahead, added, differs = _extend(texts, part, core, at, text, within, to, np.int64(1), s)
+    stop, ahead, added, differs = _extend(texts, part, core, at, text, within, to, int64(1), s)
     before, behind, added_behind, differs_behind = _extend(
-        texts, part, core, at - 1, text, within, to - 1, np.int64(-1), s
+        texts, part, core, at - 1, text, within, to - 1, int64(-1), s
     )
     for kind in range(len(_QUANTITIES)):
         ours, theirs = s.changed[0, kind], s.changed[1, kind]
@@ -174,12 +175,12 @@ def _rejoin(
 def _is_ornament(
     texts: Texts, at: int, lost: int, text: Tokens, to: int, extra: int, step: int
 ) -> bool:
-    """Whether a gap is only signs, on one side, between two words: a dash, bracket or markup."""
+    """Whether a gap is only signs, on one side, between two words: a dash or markup."""
     plain = lost == 0 or extra == 0
     for count in range(lost):
-        plain &= texts.roles[at + step * count] & SYMBOL != 0
+        plain &= texts.roles[at + step * count] & (SYMBOL | BRACKET) == SYMBOL
     for count in range(extra):
-        plain &= text.kinds[to + step * count] == SIGN
+        plain &= roles_of(text, to + step * count, texts.lexicon) & (SYMBOL | BRACKET) == SYMBOL
     # A single letter is a variable, next to which every sign counts.
     for word in (to - step, to + step * extra):
         plain &= text.kinds[word] in (WORD, CJK) and text.ends[word] > text.starts[word] + 1
@@ -195,10 +196,10 @@ def _note_gap(
     for count in range(lost + extra):
         if count < lost:
             ours = at + step * count
-            side, token, roles = 0, np.int64(texts.tokens[ours]), np.int64(texts.roles[ours])
+            side, token, roles = 0, int64(texts.tokens[ours]), int64(texts.roles[ours])
         else:
             theirs = to + step * (count - lost)
-            side, token = 1, np.int64(uint32(text.hashes[theirs]))
+            side, token = 1, int64(uint32(text.hashes[theirs]))
             roles = roles_of(text, theirs, texts.lexicon)
         for kind, role in enumerate(_QUANTITIES):
             s.changed[side, kind] += token if roles & role else 0
@@ -211,7 +212,7 @@ def _note_gap(
 def _sum_goes_on(texts: Texts, text: Tokens, to: int, step: int) -> bool:
     """Whether an item that stops at `7+8` has met `7+8+9`."""
     for side in range(2):
-        for byte in range(np.int64(text.ends[to - 1 + side]), np.int64(text.starts[to + side])):
+        for byte in range(int64(text.ends[to - 1 + side]), int64(text.starts[to + side])):
             if text.data[byte] != ord(" "):
                 return False
     operates = roles_of(text, to, texts.lexicon) & OPERATOR != 0
@@ -226,7 +227,7 @@ def _mended(texts: Texts, at: int, text: Tokens, to: int, step: int, left: int, 
     """
     for width in range(2, min(left, 3) + 1):
         other = to + step * (width - 1)
-        start, stop = np.int64(text.starts[min(to, other)]), np.int64(text.ends[max(to, other)])
+        start, stop = int64(text.starts[min(to, other)]), int64(text.ends[max(to, other)])
         size, broken = 0, False
         for byte in range(start, stop if stop - start <= _LONGEST_WORD else start):
             if text.data[byte] in (ord("\n"), ord("\r")):

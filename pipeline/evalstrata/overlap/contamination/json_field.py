@@ -6,7 +6,7 @@ passed over. For anything unusual it gives up, and the caller parses in full.
 
 import numpy as np
 import pyarrow as pa
-from numba import uint64
+from numba import int64, uint64
 
 from evalstrata.text.kernels import Array, helper, kernel
 
@@ -107,7 +107,7 @@ def _code_unit(data: Array, at: int) -> int:
         return -1
     code = 0
     for place in range(1, 5):
-        digit = np.int64(data[at + uint64(place)])
+        digit = int64(data[at + uint64(place)])
         if not (ord("0") <= digit <= ord("9") or ord("a") <= digit | 0x20 <= ord("f")):
             return -1
         code = code * 16 + (digit & 0x0F) + 9 * (digit >> 6)

@@ -1,7 +1,6 @@
 """Whether a place in a corpus holds an item's question, and its answer too."""
 
-import numpy as np
-from numba import uint32
+from numba import int64, uint32
 
 from evalstrata.overlap.contamination.alignment import Alignment, Range, Scratch, align
 from evalstrata.overlap.contamination.item_layout import BETWEEN_PARTS, Items, Texts
@@ -49,8 +48,8 @@ def judge(
 ) -> tuple[int, Range]:
     """Rank the place where an item's token `at` equals the record's token `to`."""
     outline = items.outlines[item]
-    prompt = Range(np.int64(outline[FIRST]), texts.bounds[item + 1])
-    core = Range(np.int64(outline[CORE]), np.int64(outline[CORE_END]))
+    prompt = Range(int64(outline[FIRST]), texts.bounds[item + 1])
+    core = Range(int64(outline[CORE]), int64(outline[CORE_END]))
     context = _text(texts, len(items.modes) + item)
     options = Range(texts.bounds[items.options[item]], texts.bounds[items.options[item + 1]])
     reach = _size(context) + _size(options) + BETWEEN_PARTS
@@ -59,13 +58,15 @@ def judge(
     else:
         near = _around(Range(to, to), reach + _size(prompt), record)
         found = _search(texts, prompt, core, text, near, s)
-    matched, size = _count(texts, prompt, core, np.int64(0), s)[0], _size(core)
+    matched, size = _count(texts, prompt, core, int64(0), s)[0], _size(core)
     leaked = matched >= threshold * size and _is_copy(texts, prompt, core, outline, found, s)
     place, near = found.place, _around(found.place, reach, record)
     options_found, options_end = 0, place.stop
     if leaked and _size(options):
         after = Range(place.stop, near.stop)
-        options_found, options_end = _find_options(texts, items, item, text, after, s)
+        # Under a passage that items share, the options are the question, and a word changes it.
+        exact = items.modes[item] != ALONE and size + _size(context) >= _SHORTEST_EDITED
+        options_found, options_end = _find_options(texts, items, item, text, after, exact, s)
     listed = _size(options) > 0 and options_found >= threshold * _size(options)
     strength = ASKED if leaked else ABSENT
     if items.modes[item] != ALONE:
@@ -120,15 +121,15 @@ def _is_copy(
     """Whether a question that is mostly there has kept what makes it this question."""
     if found.is_sibling:
         return False
-    matched, size = _count(texts, prompt, core, np.int64(0), s)
+    matched, size = _count(texts, prompt, core, int64(0), s)
     if matched == size and found.added == 0:
         return True
-    own_found, own = _count(texts, prompt, core, np.int64(SHARED), s)
+    own_found, own = _count(texts, prompt, core, int64(SHARED), s)
     if size < _SHORTEST_EDITED or own == 0 or 3 * own_found < 2 * own:
         return False
     for column in (ASK, LAST):
-        start, stop = np.int64(outline[column]), np.int64(outline[column + 1])
-        words, missing = words_in(texts.roles, start, stop, np.int64(SYMBOL)), 0.0
+        start, stop = int64(outline[column]), int64(outline[column + 1])
+        words, missing = words_in(texts.roles, start, stop, int64(SYMBOL)), 0.0
         for at in range(start, stop):
             if not s.found[at - prompt.start] and not texts.roles[at] & SYMBOL:
                 missing += 0.5 if texts.roles[at] & HALF else 1.0
@@ -147,10 +148,12 @@ def _search(
     for third in range(3):
         at = core.start + (_size(core) - width) * third // 2
         for to in range(within.start, within.stop - width + 1):
-            if most < _size(core) and _equal(texts, Range(at, at + width), text, to):
+            if most < 2 * _size(core) and _equal(texts, Range(at, at + width), text, to):
                 found = align(texts, part, core, at, text, within, to, s)
-                if found.matched > most and not found.is_sibling:
-                    most, best_at, best_to = found.matched, at, to
+                # An unbroken run beats one that starts too soon, as at the label in `A. A fish`.
+                score = 2 * found.matched - (found.added > 0)
+                if score > most and not found.is_sibling:
+                    most, best_at, best_to = score, at, to
     return align(
         texts, part, core, best_at, text, within if most else Range(0, 0), best_to * (most > 0), s
     )
@@ -170,14 +173,14 @@ def _find_context(texts: Texts, context: Range, text: Tokens, near: Range, s: Sc
     if not _size(context):
         return 0
     matched = _search(texts, context, context, text, near, s).matched
-    own_found, own = _count(texts, context, context, np.int64(SHARED), s)
+    own_found, own = _count(texts, context, context, int64(SHARED), s)
     edits_allowed = _size(context) >= _SHORTEST_EDITED and 3 * own_found >= 2 * own
     return matched if edits_allowed or matched == _size(context) else 0
 
 
 @helper
 def _find_options(
-    texts: Texts, items: Items, item: int, text: Tokens, after: Range, s: Scratch
+    texts: Texts, items: Items, item: int, text: Tokens, after: Range, exact: bool, s: Scratch
 ) -> tuple[int, int]:
     """How many of the options' tokens follow, in any order of options, and where they end."""
     matched, end = 0, after.start
@@ -188,9 +191,11 @@ def _find_options(
         # Options repeat each other's words, so each is first sought right after the one before.
         next_up = Range(end, min(end + _size(option) + _AFTER_CUE, after.stop))
         found = _search(texts, option, option, text, next_up, s)
-        if found.matched < _size(option):
+        if found.matched < _size(option) or found.added:
             found = _search(texts, option, option, text, after, s)
-        if 2 * found.matched >= _size(option):
+        is_whole = found.matched == _size(option) and not found.added
+        may_differ = not exact or _size(option) >= _SHORTEST_EDITED
+        if is_whole or (may_differ and 2 * found.matched >= _size(option)):
             matched, end = matched + found.matched, max(end, found.place.stop)
     return matched, end
 
@@ -227,7 +232,7 @@ def _is_answered(
 def _ends_line(text: Tokens, to: int, record: Range) -> bool:
     if to + 1 == record.stop:
         return True
-    for byte in range(np.int64(text.ends[to]), np.int64(text.starts[to + 1])):
+    for byte in range(int64(text.ends[to]), int64(text.starts[to + 1])):
         if text.data[byte] == ord("\n"):
             return True
     return False

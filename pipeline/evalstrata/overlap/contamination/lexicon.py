@@ -3,15 +3,15 @@
 from functools import cache
 
 import numpy as np
-from numba import uint32
+from numba import int64, uint32
 from numpy.typing import NDArray
 
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.text.kernels import Array, helper, kernel
 from evalstrata.text.tokens import CJK, NUMBER, SIGN, Tokenizer, Tokens
 
-DIGITS, NUMERAL, OPERATOR, MINUS, COMMON, CUE, LETTER, HALF, SYMBOL, STOP, ASKS, SHARED = (
-    1 << bit for bit in range(12)
+DIGITS, NUMERAL, OPERATOR, MINUS, BRACKET, COMMON, CUE, LETTER, HALF, SYMBOL, STOP, ASKS, SHARED = (
+    1 << bit for bit in range(13)
 )
 
 _LISTS = {
@@ -39,6 +39,7 @@ _LISTS = {
     CUE: "answer ans solution key correct therefore boxed # = 答 案 选 解",
     LETTER: " ".join(OPTION_LETTERS),
     MINUS: "-",
+    BRACKET: "( ) [ ] { }",
 }
 _SLOTS = 4096
 
@@ -61,10 +62,10 @@ def roles_of(text: Tokens, at: int, table: Array) -> int:
     token, kind = uint32(text.hashes[at]), text.kinds[at]
     if kind == NUMBER:
         return DIGITS
-    slot = np.int64(token) % _SLOTS
+    slot = int64(token) % _SLOTS
     while table[slot, 0] != 0 and table[slot, 0] != token:
         slot = (slot + 1) % _SLOTS
-    roles = np.int64(table[slot, 1])
+    roles = int64(table[slot, 1])
     if roles & MINUS and not _negates(text, at):
         roles ^= MINUS
     return roles | (HALF if kind == CJK else HALF | SYMBOL if kind == SIGN else 0)
@@ -104,16 +105,16 @@ def describe(text: Tokens, table: Array, roles: Array) -> None:
 @helper
 def ending_after(text: Tokens, at: int) -> int:
     """STOP and ASKS, as the punctuation between a token and the next gives them."""
-    stop = np.int64(text.starts[at + 1]) if at + 1 < len(text.starts) else len(text.data)
+    stop = int64(text.starts[at + 1]) if at + 1 < len(text.starts) else len(text.data)
     found = 0
-    for byte in range(np.int64(text.ends[at]), stop):
+    for byte in range(int64(text.ends[at]), stop):
         found |= _ending(text.data, byte)
     return found
 
 
 @helper
 def _ending(data: Array, at: int) -> int:
-    code = np.int64(data[at])
+    code = int64(data[at])
     if code >= 0xE0 and at + 2 < len(data):
         code = (code & 0x0F) << 12 | (data[at + 1] & 0x3F) << 6 | data[at + 2] & 0x3F
         code -= 0xFEE0 if code > 0xFF00 else 0

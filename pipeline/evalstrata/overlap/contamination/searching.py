@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import uint64
+from numba import int64, uint64
 
 from evalstrata.overlap.contamination.alignment import Range, Scratch, make_scratch
 from evalstrata.overlap.contamination.code_version import code_stamp
@@ -119,9 +119,9 @@ def _search(
                 # First the run itself; then, if it is a gate, the run with each token in reach.
                 wanted, key, reach = state, end, 0
                 while True:
-                    bucket = np.int64(place(wanted, len(seeds.buckets) - 1))
+                    bucket = int64(place(wanted, len(seeds.buckets) - 1))
                     for seed in range(seeds.buckets[bucket], seeds.buckets[bucket + 1]):
-                        item, at = np.int64(seeds.items[seed]), np.int64(seeds.starts[seed])
+                        item, at = int64(seeds.items[seed]), int64(seeds.starts[seed])
                         if seeds.hashes[seed] != wanted:
                             continue
                         if item == GATE:

@@ -24,9 +24,9 @@ _HALF = uint64(32)
 class Spans(NamedTuple):
     """Runs of tokens, and the items that they belong to."""
 
-    items: NDArray[np.int32]
-    starts: NDArray[np.int32]
-    stops: NDArray[np.int32]
+    items: NDArray[np.integer]
+    starts: NDArray[np.integer]
+    stops: NDArray[np.integer]
 
     def where(self, chosen: Array) -> "Spans":
         return Spans(*(column[chosen] for column in self))
@@ -56,9 +56,9 @@ class Seeds(NamedTuple):
     """Seeds sorted by hash, behind two bit filters that turn nearly all corpus text away."""
 
     hashes: NDArray[np.uint64]
-    items: NDArray[np.int32]
+    items: NDArray[np.integer]
     """GATE for a gated run, whose items are filed under that run extended by their keys."""
-    starts: NDArray[np.int32]
+    starts: NDArray[np.integer]
     """Where the run is in the items' tokens; for a gate, its reach."""
     buckets: NDArray[np.int32]
     openings: NDArray[np.uint8]

@@ -1,6 +1,6 @@
 """What to make of a short stem, such as `Hobbes defines injustice as`, without its options."""
 
-import numpy as np
+from numba import int64
 
 from evalstrata.overlap.contamination.alignment import Range
 from evalstrata.overlap.contamination.lexicon import (
@@ -27,8 +27,8 @@ _BETWEEN_LABELS = 60
 @helper
 def bare_stem_strength(roles: Array, stem: Range, text: Tokens, place: Range, record: Range) -> int:
     """A few words are the question if they are set apart as one; in a sentence, maybe chance."""
-    words = words_in(roles, stem.start, stem.stop, np.int64(0))
-    telling = words_in(roles, stem.start, stem.stop, np.int64(COMMON | SYMBOL))
+    words = words_in(roles, stem.start, stem.stop, int64(0))
+    telling = words_in(roles, stem.start, stem.stop, int64(COMMON | SYMBOL))
     is_asked = words >= _BEYOND_CHANCE or _is_set_apart(text, place, record)
     if is_asked and words >= FEWEST_WORDS and telling >= _TELLING_WORDS:
         return ASKED
@@ -58,9 +58,9 @@ def lists_options(text: Tokens, rest: Range) -> bool:
 @helper
 def _label(text: Tokens, at: int) -> int:
     """The code, in lower case, of a lone capital or of a character such as `a)` or `1.`; or 0."""
-    start, stop = np.int64(text.starts[at]), np.int64(text.ends[at])
+    start, stop = int64(text.starts[at]), int64(text.ends[at])
     if stop - start != 1 or stop == len(text.data):
         return 0
-    code = np.int64(text.data[start])
+    code = int64(text.data[start])
     is_label = ord("A") <= code <= ord("Z") or text.data[stop] in (ord("."), ord(")"), ord(":"))
     return code | 0x20 if is_label else 0
