@@ -33,7 +33,7 @@ live: $(VENV)/.dev  ## Pilot and label with a real model on llama.cpp (needs mic
 harnesses: $(VENV)/.dev  ## Run a release in datasets, mlcroissant, lm-eval, Inspect and Lighteval
 	tests/live/setup_harnesses.sh
 	DATASETS_PYTHON=$(CURDIR)/.venv-harnesses/bin/python \
-		$(BIN)/pytest -m live tests/export tests/release/test_elsewhere.py
+		$(BIN)/pytest -m live tests/export tests/release/test_elsewhere.py tests/jobs
 
 embeddings: $(VENV)/.dev  ## Test dedup and coverage with the real multilingual model
 	$(INSTALL) torch==2.13.0 --editable '.[embeddings]'

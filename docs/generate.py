@@ -33,8 +33,9 @@ def kind(schema: Schema, definitions: Schema) -> str:
         return f"list of {kind(schema.get('items', {}), definitions)}"
     if isinstance(values := schema.get("additionalProperties"), dict):
         return f"names to {kind(values, definitions)}"
-    name = schema.get("type", "anything")
-    return TYPE_NAMES.get(name, name)
+    types = schema.get("type", "anything")
+    names = [types] if isinstance(types, str) else types
+    return " or ".join(TYPE_NAMES.get(name, name) for name in names)
 
 
 def row(*cells: str) -> str:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evalstrata.audit.label_exports import RATINGS, TASK, label_text, read_export
 from evalstrata.audit.labels import GAPS, label_key
-from evalstrata.core.columns import counts, mask, whole
+from evalstrata.core.columns import counts, mask, matches, whole
 from evalstrata.core.config.audit import AgreementConfig, LabelsFile
 from evalstrata.core.errors import InputError, listed, suggest
 from evalstrata.files.grid import is_blank
@@ -80,7 +80,7 @@ def unfold(
         if (blank := is_blank(whole(ratings[name]))).any():
             row = ratings["row"][blank.argmax()].as_py()
             raise InputError("empty, beside a label. Fill it in on every row.", row=row, field=name)
-    totals = mask(pc.match_substring_regex(ratings["item_id"], _SUMMARY_ROW))
+    totals = matches(ratings["item_id"], _SUMMARY_ROW)
     if totals.any() and ratings["row"][totals.argmax()].as_py() == raw.rows[-1]:
         notes.append(f"Row {raw.rows[-1]} sums up the others, and is left out.")
         ratings = ratings.filter(pc.not_equal(ratings["row"], raw.rows[-1]))

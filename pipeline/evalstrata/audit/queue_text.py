@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Column, Mask, mask, whole
+from evalstrata.core.columns import Column, Mask, mask, matches, whole
 
 WRONG_KEY, STALE, AMBIGUOUS = "wrong_key", "possibly_stale", "ambiguous"
 SCORER_FAULT = "scorer_fault"
@@ -91,12 +91,12 @@ def _prompt_faults(pool: pa.Table) -> Mask:
 
 
 def _matches(texts: Column, pattern: str) -> Mask:
-    return mask(pc.match_substring_regex(texts, pattern, ignore_case=True))
+    return matches(texts, f"(?i){pattern}")
 
 
 def _any_entry(lists: Column, pattern: str) -> Mask:
     lists = whole(lists)
     found = np.zeros(len(lists), bool)
-    hits = mask(pc.match_substring_regex(lists.flatten(), pattern))
+    hits = matches(lists.flatten(), pattern)
     found[pc.list_parent_indices(lists).to_numpy()[hits]] = True
     return found

@@ -1,13 +1,12 @@
 """Undated questions whose answers drift with time."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.audit.timeliness import for_each_date
-from evalstrata.core.columns import Column, Mask, mask, whole
+from evalstrata.core.columns import Column, mask, matches, whole
+from evalstrata.core.threads import in_threads
 
 _ROLE = (
     r"(?:vice[- ])?president|prime minister|premier|chancellor|king|queen|monarch|emperor|pope|"
@@ -62,19 +61,20 @@ _MONTHS = (
 def time_wording(items: pa.Table) -> pa.Array:
     """The words that tie each undated question to the present, or null."""
     slices = [items.slice(start, _SLICE) for start in range(0, max(len(items), 1), _SLICE)]
-    with ThreadPoolExecutor() as threads:
-        return pa.concat_arrays(list(threads.map(_time_wording, slices)))
+    return pa.concat_arrays(in_threads(_time_wording, slices))
 
 
 def _time_wording(items: pa.Table) -> pa.Array:
     prompts = whole(items["prompt"])
-    rows = np.flatnonzero(_has(prompts, f"(?i){_PLAIN}|{_HINTED}"))
+    rows = np.flatnonzero(matches(prompts, f"(?i){_PLAIN}|{_HINTED}"))
     prompt, context = _parted(prompts.take(rows)), whole(items["context"].take(rows))
     short = mask(pc.less_equal(pc.binary_length(prompt), _MAX_HINTED_BYTES))
     # With a passage, the answer is the passage's and not the world's.
-    alone = short & mask(context.is_null()) & ~_has(prompt, f"(?s){_STORY}")
-    undated = ~_has(prompt, _YEAR) & ~_has(context, _YEAR)
-    flagged = undated & (alone & _has(prompt, f"(?i){_HINTED}") | _has(prompt, f"(?i){_PLAIN}"))
+    alone = short & mask(context.is_null()) & ~matches(prompt, f"(?s){_STORY}")
+    undated = ~matches(prompt, _YEAR) & ~matches(context, _YEAR)
+    flagged = undated & (
+        alone & matches(prompt, f"(?i){_HINTED}") | matches(prompt, f"(?i){_PLAIN}")
+    )
     rows = rows[flagged]
     found = pc.extract_regex(prompt.filter(flagged), f"(?i)(?P<words>{_PLAIN}|{_HINTED})")
     words = pc.utf8_rtrim(found.field(0), "?")
@@ -87,10 +87,6 @@ def _parted(texts: Column) -> pa.Array:
     """Mark the end of words such as 出现, whose last character would begin 现在 with the next."""
     ends = "[出表体发呈实展显]现|[项题节科]目|[例比假譬]如"
     return pc.replace_substring_regex(texts, ends, rf"\0{_BREAK}")
-
-
-def _has(texts: Column, pattern: str) -> Mask:
-    return mask(pc.match_substring_regex(texts, pattern))
 
 
 def as_of_forms(prompts: Column, wording: Column, dates: Column) -> Column:

@@ -1,5 +1,7 @@
 """Commands that run and explain a build."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -22,6 +24,9 @@ def stage(name: Annotated[str, typer.Argument(help=f"One of: {', '.join(_NAMES)}
     """
     if name not in _NAMES:
         raise InputError(f"There is no stage {name!r}. {suggest(name, _NAMES)}")
+    # A stage's objects are mostly libraries' modules, which the collector would walk for nothing.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if name == "params":
         from evalstrata.stages import params
 

@@ -1,15 +1,19 @@
 """Whole-column helpers for item tables."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Column = pa.Array | pa.ChunkedArray
+from evalstrata.core.threads import THREADS, in_threads
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 Mask = NDArray[np.bool_]
 
+_WORTH_THREADS = 50_000
 _MAPS = ("signals", "difficulty_signals", "extra")
 
 
@@ -20,6 +24,22 @@ def whole(column: Column) -> pa.Array:
 def mask(truths: Column) -> Mask:
     """Arrow booleans for numpy, with null as false."""
     return np.array(truths.fill_null(False), bool)
+
+
+def matches(texts: Column, pattern: str) -> Mask:
+    """Which texts hold a match of an RE2 pattern. A null holds none."""
+
+    def search(part: Column) -> Mask:
+        return mask(pc.match_substring_regex(part, pattern))
+
+    # Compiling a pattern with Unicode classes takes longer than a small pool's search.
+    if texts.null_count == len(texts):
+        return np.zeros(len(texts), bool)
+    if len(texts) < _WORTH_THREADS:
+        return search(texts)
+    step = -(-len(texts) // THREADS)
+    parts = (texts.slice(start, step) for start in range(0, len(texts), step))
+    return np.concatenate(in_threads(search, parts))
 
 
 def counts(column: Column) -> dict[str, int]:

@@ -44,10 +44,9 @@ def hash_ranks(seed: int | str, ids: Iterable[str]) -> NDArray[np.uint64]:
 
 def table_digest(table: pa.Table) -> str:
     """Digest a table's values. Parquet's bytes will not do: they name their writer's version."""
-    from concurrent.futures import ThreadPoolExecutor
+    from evalstrata.core.threads import in_threads
 
-    with ThreadPoolExecutor() as threads:
-        digests = threads.map(_column_digest, table.columns)
+    digests = in_threads(_column_digest, table.columns)
     return json_digest(dict(zip(table.column_names, digests, strict=True)))
 
 

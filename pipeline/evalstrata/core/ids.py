@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from evalstrata.core.columns import Column
 from evalstrata.core.errors import InputError, listed
-
-Strings = pa.Array | pa.ChunkedArray
 
 
 class Resolved(NamedTuple):
@@ -19,12 +18,12 @@ class Resolved(NamedTuple):
     ambiguous: NDArray[np.bool_]
 
 
-def bare_ids(ids: Strings) -> Strings:
+def bare_ids(ids: Column) -> Column:
     """Ids without their `<source>/`."""
     return pc.replace_substring_regex(ids, "^[^/]*/", "", max_replacements=1)
 
 
-def resolve_ids(given: Strings, ids: Strings) -> Resolved:
+def resolve_ids(given: Column, ids: Column) -> Resolved:
     """Match full ids, and bare ids where only one source has them."""
     given, ids = pc.utf8_trim_whitespace(given.cast(pa.string())), ids.cast(pa.string())
     index = _rows(given, ids)
@@ -39,7 +38,7 @@ def resolve_ids(given: Strings, ids: Strings) -> Resolved:
     return Resolved(index, ambiguous)
 
 
-def find_id(given: str, ids: Strings) -> int:
+def find_id(given: str, ids: Column) -> int:
     """The row of one item that a user named."""
     found = resolve_ids(pa.array([given]), ids)
     if found.index[0] >= 0:
@@ -52,5 +51,5 @@ def find_id(given: str, ids: Strings) -> int:
     raise InputError(f"There is no item {given!r}. {hint}")
 
 
-def _rows(values: Strings, within: Strings) -> NDArray[np.int64]:
+def _rows(values: Column, within: Column) -> NDArray[np.int64]:
     return np.array(pc.index_in(values, value_set=within).fill_null(-1), np.int64)

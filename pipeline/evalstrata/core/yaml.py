@@ -8,7 +8,8 @@ from typing import Any, TypeVar, get_args
 import webencodings
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from evalstrata.core.errors import InputError, suggest
@@ -104,7 +105,7 @@ def _locate(node: Any, location: Sequence[int | str]) -> tuple[list[str], int | 
 def _field_names(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
     models = [model]
     for key in location:
-        fields = [each.model_fields[key] for each in models if key in each.model_fields]  # type: ignore[index]
+        fields = [each.model_fields[key] for each in models if key in each.model_fields]
         models = [inner for field in fields for inner in _models_in(field.annotation)] or models
     return [field.alias or name for each in models for name, field in each.model_fields.items()]
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evalstrata.core.columns import mask
+from evalstrata.core.columns import mask, matches
 
 _NO_STEP = "|".join(
     (
@@ -114,17 +114,17 @@ def list_entries(lists: pa.Array) -> pa.Array:
 def prompt_constraints(prompts: pa.Array) -> pa.Array:
     """Entries listed under `Constraints:` or `要求：`, plus other clauses that bind the reply."""
     found = np.zeros(len(prompts))
-    listing = np.flatnonzero(mask(pc.match_substring_regex(prompts, _LISTED_CONSTRAINTS)))
+    listing = np.flatnonzero(matches(prompts, _LISTED_CONSTRAINTS))
     listed = pc.extract_regex(prompts.take(listing), _LISTED_CONSTRAINTS).field("entries")
     found[listing] = _count(listed, _ENTRY)
 
-    hinted = np.flatnonzero(mask(pc.match_substring_regex(prompts, _CONSTRAINT_HINT)))
+    hinted = np.flatnonzero(matches(prompts, _CONSTRAINT_HINT))
     rest = pc.replace_substring_regex(
         prompts.take(hinted), _LISTED_CONSTRAINTS, "\n", max_replacements=1
     )
     rest = pc.replace_substring_regex(rest, rf"(?m)^[ \t]*{_BULLET}\s*", "")
     clauses = pc.split_pattern(pc.replace_substring_regex(rest, _CLAUSE_END, "\n"), "\n")
-    binding = mask(pc.match_substring_regex(clauses.flatten(), _CONSTRAINT))
+    binding = matches(clauses.flatten(), _CONSTRAINT)
     owners = pc.list_parent_indices(clauses).to_numpy()
     found[hinted] += np.bincount(owners[binding], minlength=len(hinted))
     return _positive(found)
@@ -133,7 +133,7 @@ def prompt_constraints(prompts: pa.Array) -> pa.Array:
 def asked_format(prompts: pa.Array) -> pa.Array:
     """The format that the prompt asks for. Merely speaking of a table or of JSON is not asking."""
     any_name = "|".join(name for names in _FORMAT_NAMES.values() for name in names)
-    named = np.flatnonzero(mask(pc.match_substring_regex(prompts, f"(?i){any_name}")))
+    named = np.flatnonzero(matches(prompts, f"(?i){any_name}"))
     candidates = pc.replace_substring_regex(prompts.take(named), _NOT_ASKED.format(any_name), "")
     formats = np.full(len(prompts), None, object)
     for name, (english, chinese) in reversed(_FORMAT_NAMES.items()):
@@ -148,7 +148,7 @@ def asked_format(prompts: pa.Array) -> pa.Array:
             r"来?(?:输出|返回|回答|作答|回复|给出|列出|呈现|展示)"
             rf"|(?:输出|返回|整理|生成|列出?)(?:格式)?[为成]?(?:一个|一张)?\s*(?:{chinese})"
         )
-        formats[named[mask(pc.match_substring_regex(candidates, asking))]] = name
+        formats[named[matches(candidates, asking)]] = name
     return pa.array(formats, pa.string())
 
 

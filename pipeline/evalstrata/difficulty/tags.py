@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Mask, field_values, mask, with_labels
+from evalstrata.core.columns import Mask, field_values, mask, matches, with_labels
 
 _ENGLISH_NAMES = (
     "chinese|mandarin|french|german|spanish|italian|portuguese|russian|japanese|korean|arabic|hindi"
@@ -19,7 +19,7 @@ _ASKS_OTHER_LANGUAGE = (
 
 def ability_tags(items: pa.Table) -> pa.Array:
     """Each item's own tags, with `open_ended`, `cross_lingual` and `needs_tools` where due."""
-    asks = mask(pc.match_substring_regex(items["prompt"], _ASKS_OTHER_LANGUAGE))
+    asks = matches(items["prompt"], _ASKS_OTHER_LANGUAGE)
     return with_labels(
         items["tags"],
         {
@@ -31,10 +31,10 @@ def ability_tags(items: pa.Table) -> pa.Array:
 
 
 def _passage_in_other_language(items: pa.Table) -> Mask:
-    chinese = mask(pc.match_substring_regex(items["prompt"], r"\p{Han}{2}"))
-    chinese_passage = mask(pc.match_substring_regex(items["context"], r"\p{Han}{6}"))
+    chinese = matches(items["prompt"], r"\p{Han}{2}")
+    chinese_passage = matches(items["context"], r"\p{Han}{6}")
     # A run of plain words, so that code or a formula under a Chinese question does not count.
-    english_passage = mask(pc.match_substring_regex(items["context"], r"(?:[a-z]{2,} ){7}"))
+    english_passage = matches(items["context"], r"(?:[a-z]{2,} ){7}")
     return np.where(chinese, english_passage & ~chinese_passage, chinese_passage)
 
 

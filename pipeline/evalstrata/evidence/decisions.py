@@ -14,6 +14,7 @@ from pydantic import field_validator, model_validator
 from evalstrata.core.config.base import IsoDate, Section
 from evalstrata.core.digests import json_digest
 from evalstrata.core.errors import InputError, suggest
+from evalstrata.core.formats import refuse_newer_format
 from evalstrata.core.ids import resolve_ids
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.core.yaml import read_yaml
@@ -66,9 +67,7 @@ class _DecisionLog(Section):
     @model_validator(mode="before")
     @classmethod
     def _is_readable(cls, value: Any) -> Any:
-        number = value.get("format") if isinstance(value, dict) else None
-        if isinstance(number, int) and number > FORMAT:
-            raise ValueError(f"this is format {number}, from a newer evalstrata. Upgrade it")
+        refuse_newer_format(value, FORMAT, "decisions.yaml")
         return value
 
 

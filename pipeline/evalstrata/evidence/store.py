@@ -18,6 +18,7 @@ import pyarrow.json as arrow_json
 from evalstrata.core.columns import whole
 from evalstrata.core.digests import bytes_digest, canonical_json
 from evalstrata.core.errors import InputError
+from evalstrata.core.formats import refuse_newer_format
 from evalstrata.files.atomic import write_bytes
 from evalstrata.files.folders import files_in
 
@@ -101,8 +102,8 @@ def _read(path: Path, kind: str) -> Stored:
         )
     first, _, body = data.partition(b"\n")
     header = json.loads(first)
-    if header.pop("format") > FORMAT:
-        raise InputError("written by a newer evalstrata. Upgrade to read it.", file=path)
+    refuse_newer_format(header, FORMAT, path)
+    del header["format"]
     table = arrow_json.read_json(
         io.BytesIO(body),
         # One block, as a reply may be longer than any fixed one.

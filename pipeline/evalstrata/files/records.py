@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from evalstrata.core.columns import mask
 from evalstrata.core.errors import InputError, suggest
+from evalstrata.core.threads import in_threads
 from evalstrata.files.grid import HEAD_ROWS
 from evalstrata.files.json_scan import ARRAY, LONE_SURROGATE, MAX_DEPTH, NULL, OBJECT, TOO_DEEP
 from evalstrata.files.nested import Members, members, members_between
@@ -101,8 +101,7 @@ def _read_lines(data: bytes) -> RawTable:
         unread = np.flatnonzero(found.faults)
         return _table(found, rows, {n: data[bounds[n] : bounds[n + 1]] for n in unread.tolist()})
 
-    with ThreadPoolExecutor(min(4, pa.cpu_count())) as threads:
-        parts = list(threads.map(read_block, line_blocks(data)))
+    parts = in_threads(read_block, line_blocks(data))
     rows = np.concatenate([np.empty(0, np.int64), *(part.rows for part in parts)])
     tables = [part.table for part in parts if len(part.rows)]
     check_shape(len(rows), len({name for table in tables for name in table.column_names}))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Mask, mask
+from evalstrata.core.columns import Mask, mask, matches
 from evalstrata.core.config.sources import AnswerIs
 from evalstrata.core.schemas import TEXTS
 from evalstrata.files.json_scan import ARRAY, NULL, TEXT
@@ -133,7 +133,7 @@ def _with_inferred(scorer: pa.Array, answer: pa.Array, has_options: Mask) -> pa.
         IMPORTED: ~present(answer),
         "multi_select": has_options & mask(pc.greater(pc.binary_length(answer), 1)),
         "choice": has_options,
-        "number": mask(pc.match_substring_regex(answer, NUMBER)),
+        "number": matches(answer, NUMBER),
         "json": members(only(answer, bracketed)).containers != NULL,
         "exact": np.ones(len(answer), bool),
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import mask, whole
+from evalstrata.core.columns import mask, matches, whole
 from evalstrata.core.errors import listed
 from evalstrata.ingest.columns import Rejections, only, replaced
 
@@ -26,7 +26,7 @@ def assign_ids(items: pa.Table, file_names: dict[str, str], rejections: Rejectio
     """Each item's bare id. `file_names` gives each file's short name, for ids that several use."""
     given = whole(items["id"])
     rejections.add(
-        mask(pc.match_substring_regex(given, r"[\x00-\x1f\x7f]"))
+        matches(given, r"[\x00-\x1f\x7f]")
         | mask(pc.greater(pc.utf8_length(given), _MOST_CHARACTERS)),
         f"its id has a line break, a control character or over {_MOST_CHARACTERS} characters.",
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Mask, mask
+from evalstrata.core.columns import Mask, mask, matches
 from evalstrata.core.names import UNKNOWN
 from evalstrata.ingest.columns import per_value
 
@@ -41,10 +41,7 @@ def detect_languages(texts: pa.Array) -> pa.Array:
 
     def have(pattern: str, among: Mask) -> Mask:
         found = np.zeros(len(texts), bool)
-        # Compiling a pattern with Unicode classes takes longer than a small pool's search.
-        if among.any():
-            subset = texts if among.all() else texts.filter(among)
-            found[among] = mask(pc.match_substring_regex(subset, pattern))
+        found[among] = matches(texts if among.all() else texts.filter(among), pattern)
         return found
 
     everywhere = np.ones(len(texts), bool)
@@ -58,7 +55,7 @@ def detect_languages(texts: pa.Array) -> pa.Array:
     codes[english | (plain & ~have(f"{_OTHER_LATIN}|{_OTHER_SCRIPT}", plain))] = _CODES.index("en")
     codes[eastern] = _CODES.index("zh")
     # A Chinese question may quote Japanese or Korean; their own sentences end in their scripts.
-    other = eastern & have(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]\PL*$", everywhere & eastern.any())
+    other = have(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]\PL*$", eastern)
     codes[other] = _CODES.index("ja")
     codes[have(r"\p{Hangul}\PL*$", other)] = _CODES.index("ko")
     return pa.array(_CODES).take(codes)
@@ -66,8 +63,8 @@ def detect_languages(texts: pa.Array) -> pa.Array:
 
 def _mainly_eastern(texts: pa.Array) -> Mask:
     """A question begins or ends in its own language. If those differ, the most words win."""
-    begins = mask(pc.match_substring_regex(texts, r"^\PL*[^\p{Latin}\PL]"))
-    ends = mask(pc.match_substring_regex(texts, r"[^\p{Latin}\PL]\PL*$"))
+    begins = matches(texts, r"^\PL*[^\p{Latin}\PL]")
+    ends = matches(texts, r"[^\p{Latin}\PL]\PL*$")
     torn = texts.filter(begins != ends)
     characters = np.array(pc.count_substring_regex(torn, r"[^\p{Latin}\PL]"))
     words = np.array(pc.count_substring_regex(torn, r"[A-Za-z]{2,}"))

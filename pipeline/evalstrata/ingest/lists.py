@@ -7,7 +7,7 @@ import warnings
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import mask
+from evalstrata.core.columns import matches
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.core.schemas import TEXTS
 from evalstrata.files.nested import members
@@ -27,13 +27,13 @@ _ANSWER_CUE = re.compile(r"(?i)\n(?:answer|答案)[:：]\Z")
 def bracketed_lists(texts: pa.Array) -> pa.Array:
     """The entries of cells that are JSON, Python or numpy lists; null for other cells."""
     lists = members(texts).lists()
-    rest = ~present(lists) & mask(pc.match_substring_regex(texts, r"^\s*[\[(]"))
+    rest = ~present(lists) & matches(texts, r"^\s*[\[(]")
     if not rest.any():
         return lists
     others = texts.filter(rest)
     # With no double quote or backslash in it, a Python list of strings is JSON but for its quotes.
     respelt = members(pc.replace_substring(others, "'", '"')).lists()
-    hard = ~present(respelt) | mask(pc.match_substring_regex(others, r'["\\]'))
+    hard = ~present(respelt) | matches(others, r'["\\]')
     return replaced(
         lists, rest, replaced(respelt, hard, per_value(others.filter(hard), python_list, TEXTS))
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Mask, mask
+from evalstrata.core.columns import Mask, mask, matches
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.core.schemas import TEXTS
 from evalstrata.files.grid import is_blank
@@ -112,9 +112,7 @@ def without_labels(choices: pa.Array) -> pa.Array:
     values, owners, places = entries(choices)
     firsts = np.flatnonzero(places == 0)
     labelled = np.zeros(len(choices), bool)
-    labelled[owners[firsts]] = mask(
-        pc.match_substring_regex(values.take(firsts), f"^{_LABEL.pattern}")
-    )
+    labelled[owners[firsts]] = matches(values.take(firsts), f"^{_LABEL.pattern}")
     if not labelled.any():
         return choices
     picked = labelled[owners]

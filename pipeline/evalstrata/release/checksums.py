@@ -5,18 +5,17 @@ another machine must reproduce.
 """
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from evalstrata.core.digests import file_digest
+from evalstrata.core.threads import in_threads
 from evalstrata.files.atomic import write_text
 from evalstrata.release.manifest import CHECKSUMS, is_release_file
 
 
 def hash_files(folder: Path, names: Iterable[str]) -> dict[str, str]:
     names = list(names)
-    with ThreadPoolExecutor() as threads:
-        digests = threads.map(file_digest, (folder / name for name in names))
+    digests = in_threads(file_digest, (folder / name for name in names))
     return dict(zip(names, digests, strict=True))
 
 

@@ -33,10 +33,10 @@ def run(build: Build) -> None:
     counts = count_statuses(verdicts)
     build.finish(counts=counts, corpus=corpus)
     if corpus is None:
-        say(f"There is no corpus, so all {counts[UNCHECKED]:,} items are unchecked.")
+        say(f"contamination: no corpus, so all {counts[UNCHECKED]:,} items are unchecked")
     else:
         tally = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-        say(f"Checked against {corpus['tokens']:,} tokens: {tally}.")
+        say(f"contamination: {tally}, against {corpus['tokens']:,} tokens")
 
 
 def corpus_locations(project: Project) -> list[str]:

@@ -24,7 +24,7 @@ def run(build: Build) -> None:
     found = dict.fromkeys(STATUSES, 0) | counts(verdicts["status"])
     build.finish(counts=found, families=families, minhash=method(config))
     say(
-        f"Dedup: {found['kept']:,} kept, {found['duplicate']:,} duplicates, "
+        f"dedup: {found['kept']:,} kept, {found['duplicate']:,} duplicates, "
         f"{found['conflict']:,} in conflict; {families['items']:,} items in "
         f"{families['count']:,} families"
     )

@@ -1,7 +1,6 @@
 """The ingest stage: every source's rows, as validated items or as rejections with a reason."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from evalstrata.core.console import progress, say, warn
 from evalstrata.core.digests import file_digest, json_digest
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
+from evalstrata.core.threads import in_threads
 from evalstrata.files.atomic import write_text
 from evalstrata.ingest.sources import SOURCES, Source, read_raw, read_source, source_files
 from evalstrata.release.errata import apply_errata, read_errata
@@ -55,10 +55,10 @@ def run(build: Build) -> None:
     )
     for line in [*pool.warnings, *describe_rejections(pool.rejected)]:
         warn(line)
-    summary = "Ingest: {rows_read:,} rows read, {kept:,} kept, {rejected:,} rejected"
+    summary = "ingest: {rows_read:,} rows read, {kept:,} kept, {rejected:,} rejected"
     doubts = ", ".join(f"{count:,} {flag}" for flag, count in flags.items())
     where = " (data/build/ingest/rejected.parquet)" if len(pool.rejected) else ""
-    say(f"{summary.format(**pool.counts)}{where}{f'; flagged: {doubts}' if doubts else ''}.")
+    say(f"{summary.format(**pool.counts)}{where}{f'; flagged: {doubts}' if doubts else ''}")
 
 
 def current_items(project: Project) -> pa.Table:
@@ -103,9 +103,8 @@ def describe_rejections(rejected: pa.Table) -> list[str]:
 
 def _sorted_by_id(items: pa.Table) -> pa.Table:
     order = pc.sort_indices(items["id"])
-    with ThreadPoolExecutor(min(4, pa.cpu_count())) as threads:
-        columns = threads.map(lambda column: column.take(order), items.columns)
-    return pa.table(list(columns), schema=items.schema)
+    columns = in_threads(lambda column: column.take(order), items.columns)
+    return pa.table(columns, schema=items.schema)
 
 
 def _counts(kept: int, rejected: int) -> dict[str, int]:

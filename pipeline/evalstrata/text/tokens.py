@@ -5,9 +5,7 @@ Case, full-width forms, spacing and sentence punctuation make no difference. `4,
 valid UTF-8 count as spaces.
 """
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from threading import local
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -16,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from evalstrata.core.threads import in_threads
 from evalstrata.text.characters import CJK, MARK, NUMBER, SIGN, WORD, character_table, fold
 
 __all__ = [
@@ -27,7 +26,6 @@ __all__ = [
     "Tokenizer",
     "Tokens",
     "count_tokens",
-    "in_threads",
     "map_tokens",
     "tokenize",
     "utf8",
@@ -92,12 +90,6 @@ def utf8(strings: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     _, offsets, data = strings.buffers()
     edges = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
     return np.frombuffer(data or b"", np.uint8)[edges[0] : edges[-1]], edges - edges[0]
-
-
-def in_threads(work: Callable[[Any], Result], tasks: Iterable[Any]) -> list[Result]:
-    """Map, in order, a function that spends its time in `nogil` kernels."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-        return list(threads.map(work, tasks))
 
 
 def map_tokens(

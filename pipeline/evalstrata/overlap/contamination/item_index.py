@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evalstrata.core.columns import mask, whole
+from evalstrata.core.columns import mask, matches, whole
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import OPTION_LETTERS
+from evalstrata.core.threads import in_threads
 from evalstrata.overlap.contamination import questions, seeds
 from evalstrata.overlap.contamination.code_version import code_stamp
 from evalstrata.overlap.contamination.item_layout import Items, Parts, Texts, parts_of
@@ -24,7 +25,7 @@ from evalstrata.overlap.contamination.seed_choice import choose_seeds, gate_crow
 from evalstrata.overlap.contamination.seeds import Seeds
 from evalstrata.text.characters import character_table
 from evalstrata.text.kernels import Array
-from evalstrata.text.tokens import Tokens, in_threads, map_tokens
+from evalstrata.text.tokens import Tokens, map_tokens
 
 _SAMPLED = 64
 _RUNS_AT_ONCE = 20_000_000
@@ -77,7 +78,7 @@ def build_index(table: pa.Table) -> Index:
 def _stems_and_options(prompts: pa.Array, choices: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Options that are written out at the end of a prompt count like any others."""
     has_options = mask(pc.greater(pc.list_value_length(choices), 0))
-    inline = mask(pc.match_substring_regex(prompts, _INLINE_OPTIONS)) & ~has_options
+    inline = matches(prompts, _INLINE_OPTIONS) & ~has_options
     if not inline.any():
         return prompts, choices
     pieces = pc.extract_regex(prompts.filter(inline), rf"^(?P<stem>(?s:.*?)){_INLINE_OPTIONS}")

@@ -1,7 +1,6 @@
 """Scan pieces of corpus on this machine's threads or on a Dask cluster, with the same code."""
 
 import hashlib
-import os
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
@@ -14,6 +13,7 @@ import pyarrow as pa
 
 from evalstrata.core.config.contamination import MatchConfig, without_secrets
 from evalstrata.core.errors import InputError, import_extra
+from evalstrata.core.threads import CORES
 from evalstrata.overlap.contamination.code_version import scanner_digest
 from evalstrata.overlap.contamination.corpus import Piece
 from evalstrata.overlap.contamination.corpus_text import Batch, read_piece
@@ -45,12 +45,9 @@ def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
 
 def on_threads(index: Index, pieces: Iterable[tuple[int, Piece]], config: MatchConfig) -> Results:
     """Yield each numbered piece's result as it is finished."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
     waiting, running = iter(pieces), dict[Future[Scanned], int]()
     stopped = Event()
-    with ThreadPoolExecutor(cores) as threads, ExitStack() as leaving:
+    with ThreadPoolExecutor(CORES) as threads, ExitStack() as leaving:
         # An error or Ctrl-C must not wait for a compressed shard, which can take hours.
         leaving.callback(stopped.set)
         while True:

@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalstrata.core.columns import whole
+from evalstrata.core.threads import in_threads
 from evalstrata.overlap.dedup import reading
 from evalstrata.overlap.dedup.groups import Hashes, Rows
 from evalstrata.overlap.dedup.lexicon import lexicon
 from evalstrata.overlap.dedup.minhash import Shingles
-from evalstrata.text.tokens import Tokenizer, Tokens, in_threads, utf8
+from evalstrata.text.tokens import Tokenizer, Tokens, utf8
 
 _BATCH_BYTES = 1 << 20
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstrata.core.columns import Mask
+from evalstrata.core.threads import in_threads
 from evalstrata.overlap.dedup import comparing
 from evalstrata.overlap.dedup.comparing import PERMUTATIONS
 from evalstrata.overlap.dedup.groups import Rows, merged
-from evalstrata.text.tokens import in_threads
 
 SEED = 1
 SCHEME = "affine32"

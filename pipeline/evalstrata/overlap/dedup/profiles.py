@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evalstrata.core.columns import Mask, mask, whole
+from evalstrata.core.columns import Mask, mask, matches, whole
 from evalstrata.overlap.dedup import reading
 from evalstrata.overlap.dedup.edits import Words, weighed_words
 from evalstrata.overlap.dedup.fingerprints import list_entries, stems, token_roles
@@ -61,7 +61,7 @@ def profile(items: pa.Table) -> Profiles:
     literal = (stem[IS_CODE] > 0) | any_option(twins | ((option[IS_CODE] > 0) & (option[TEXT] > 0)))
     identity = _identity(option, literal[owners])
     is_last = places == np.diff(offsets)[owners] - 1
-    points = _matches(choices, _NAMES_OPTIONS) | (_matches(choices, _NAMES_THOSE_ABOVE) & ~is_last)
+    points = matches(choices, _NAMES_OPTIONS) | (matches(choices, _NAMES_THOSE_ABOVE) & ~is_last)
     options = summed(combined(identity, places * any_option(points)[owners]), offsets)
 
     answers = whole(items["answer"])
@@ -71,7 +71,7 @@ def profile(items: pa.Table) -> Profiles:
     key[mask(answers.is_null())] = 0
     further, spans = list_entries(items["also_accepted"])
     rows = np.repeat(np.arange(len(items)), np.diff(spans))
-    label = np.where(has_options, any_option(_matches(choices, _LABEL)), _matches(answers, _LABEL))
+    label = np.where(has_options, any_option(matches(choices, _LABEL)), matches(answers, _LABEL))
     return Profiles(
         form=combined(np.where(literal, stem[VERBATIM], stem[MARKS]), options),
         capitals=stem[CAPITALS] + summed(combined(option[CAPITALS]), offsets),
@@ -82,10 +82,6 @@ def profile(items: pa.Table) -> Profiles:
         signals=_signals(items["difficulty_signals"]),
         words=words,
     )
-
-
-def _matches(texts: pa.Array, pattern: str) -> Mask:
-    return mask(pc.match_substring_regex(texts, pattern))
 
 
 def _plain(answers: pa.Array) -> pa.Array:
