@@ -51,7 +51,7 @@ def on_threads(index: Index, pieces: Iterable[tuple[int, Piece]], config: MatchC
         # An error or Ctrl-C must not wait for a compressed shard, which can take hours.
         leaving.callback(stopped.set)
         while True:
-            for number, piece in islice(waiting, cores - len(running)):
+            for number, piece in islice(waiting, CORES - len(running)):
                 running[threads.submit(scan_piece, index, piece, config, stopped)] = number
             if not running:
                 return
