@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from timing import Cost, timed
 
-from evalstrata.core.dag import STAGES, pipeline
+from evalstrata.core.dag import CODE_LINK, STAGES, pipeline
 from evalstrata.core.yaml import dump_yaml
 
 REPO = Path(__file__).resolve().parents[1]
@@ -84,7 +84,9 @@ def idle_project(root: Path) -> Path:
         outputs = [out for kind in ("outs", "metrics", "plots") for out in stage.get(kind, [])]
         paths = [out if isinstance(out, str) else next(iter(out)) for out in outputs]
         inside = [f"{each}.json" for each in STAGES] if name == "params" else ["items"]
-        files = [f"{p}/{file}" if "." not in p else p for p in paths for file in inside]
+        files = [
+            f"{p}/{file}" if "." not in p else p for p in paths if p != CODE_LINK for file in inside
+        ]
         stage["cmd"] = " ".join(["python idle.py", *files])
     (root / "dvc.yaml").write_text(dump_yaml({"stages": stages}))
     return root
