@@ -39,6 +39,20 @@ embeddings: $(VENV)/.dev  ## Test dedup and coverage with the real multilingual 
 	$(INSTALL) torch==2.13.0 --editable '.[embeddings]'
 	$(BIN)/pytest -m live tests/dedup tests/audit
 
+bench: $(VENV)/.dev  ## Time everything beside its peers; about an hour on two cores
+	$(INSTALL) rensa==0.5.0 girth==0.8.0
+	$(BIN)/python benchmarks/whole_build.py example
+	$(BIN)/python benchmarks/whole_build.py peer
+	$(BIN)/python benchmarks/whole_build.py scale
+	$(BIN)/python benchmarks/ingest.py
+	$(BIN)/python benchmarks/dedup.py
+	$(BIN)/python benchmarks/contamination.py speed template $(if $(DECON),--decon $(DECON))
+	$(BIN)/python benchmarks/scoring.py
+	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/agreement.py --only speed
+	$(BIN)/python benchmarks/releases.py 1000000
+	$(BIN)/python benchmarks/scores.py speed
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 

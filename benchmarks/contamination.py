@@ -1,9 +1,9 @@
 """The contamination scan's accuracy in each language, and its speed and memory beside decon.
 
     apt-get install dict-gcide linux-doc manpages-zh
-    python3.12 -m venv /tmp/decon && /tmp/decon/bin/pip install decontaminate
+    python3.12 -m venv .venv-decon && .venv-decon/bin/pip install decontaminate
     python benchmarks/contamination.py accuracy --data ../shared/data
-    python benchmarks/contamination.py speed --data ../shared/data --decon /tmp/decon --mb 2000
+    python benchmarks/contamination.py speed --data ../shared/data --decon .venv-decon --mb 2000
     python benchmarks/contamination.py template --items 1000000
 
 `--data` holds the public benchmarks. Leaks are simulated: items are planted in Debian's manuals and
@@ -17,17 +17,16 @@ import json
 import os
 import random
 import re
-import subprocess
 import sys
 import tempfile
 import textwrap
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from timing import timed
 
 from evalstrata.api.contamination import contamination
 from evalstrata.core.yaml import dump_yaml
@@ -176,18 +175,6 @@ def accuracy(options: argparse.Namespace) -> Iterator[Row]:
     yield "GSM8K test flagged by GSM8K train", share(status.isin(LEAKED)), "≤ 0.002"
 
 
-def timed(*command: object, cwd: Path) -> tuple[float, float]:
-    """A process's seconds and peak megabytes."""
-    # A child starts with its parent's peak, so a small process in between does the measuring.
-    measure = (
-        "import resource, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", measure, *map(str, command)], cwd=cwd)
-    return time.perf_counter() - start, int(peak) / 1024
-
-
 def make_project(root: Path, items: list[Item]) -> None:
     write_lines(
         root / "data/sources/items.jsonl", ({"id": n, **item} for n, item in enumerate(items))
@@ -229,14 +216,14 @@ def speed(options: argparse.Namespace) -> Iterator[Row]:
         seconds, peak = scan(root)
         what = f"{options.mb:,} MB for {len(items):,} items"
         yield what, f"{seconds:.1f} s ({options.mb / seconds:.0f} MB/s)", ""
-        yield "Peak memory; with a tenth of it", f"{peak:.0f} MB; {small_peak:.0f} MB", "flat"
+        yield "Peak memory; with a tenth of it", f"{peak:.2f} GB; {small_peak:.2f} GB", "flat"
         if options.decon:
             write_lines(root / "evals/items.jsonl", map(for_decon, enumerate(items)))
             python = options.decon.absolute() / "bin/python"
             theirs, peak = timed(
                 python, "-c", DECON, corpus, root / "evals", root / "out", cwd=root
             )
-            yield "decon, on its defaults", f"{theirs:.1f} s, {peak:.0f} MB", ""
+            yield "decon, on its defaults", f"{theirs:.1f} s, {peak:.2f} GB", ""
             yield "Speed against decon", f"{theirs / seconds:.1f}×", "≥ 10×"
 
 
@@ -269,7 +256,7 @@ def template(options: argparse.Namespace) -> Iterator[Row]:
             scan(root)
             seconds, peak = scan(root)
             counts = json.loads((root / "data/manifests/contamination.json").read_text())["counts"]
-        yield f"{size:,} items from one template", f"{seconds:.1f} s, {peak:.0f} MB", "< 4,000 MB"
+        yield f"{size:,} items from one template", f"{seconds:.1f} s, {peak:.2f} GB", "< 4 GB"
         yield "Flagged", f"{sum(counts[status] for status in LEAKED):,}", f"{size // 10:,}"
 
 

@@ -24,6 +24,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.feather as feather
+from timing import seconds_for
 
 from evalstrata.core.config.dedup import DedupConfig
 from evalstrata.core.schemas import TEXT_MAP, TEXTS
@@ -99,11 +100,11 @@ def crude_shingles(text: str) -> list[str]:
 
 
 def ours(items: pa.Table) -> float:
-    return timed(lambda: deduplicate(items, DedupConfig()))
+    return seconds_for(lambda: deduplicate(items, DedupConfig()))
 
 
 def ours_candidates(items: pa.Table) -> float:
-    return timed(lambda: similar_groups(fingerprint(items).shingles, THRESHOLD, crowd=60))
+    return seconds_for(lambda: similar_groups(fingerprint(items).shingles, THRESHOLD, crowd=60))
 
 
 def tokeniser(items: pa.Table) -> float:
@@ -139,13 +140,7 @@ def datasketch(items: pa.Table) -> float:
             if not index.query(sketch):
                 index.insert(row, sketch)
 
-    return timed(work)
-
-
-def timed(work) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    return seconds_for(work)
 
 
 def _in_child(measure, path: Path):

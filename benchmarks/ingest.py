@@ -5,14 +5,13 @@ Usage: python benchmarks/ingest.py [ROWS]
 
 import csv
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from timing import timed
 
 TARGET = 3
 WORDS = ("the", "of", "a", "how", "many", "what", "train", "garden", "price", "each", "more")
@@ -63,18 +62,6 @@ def write_csv(path: Path, count: int) -> dict[str, object]:
     return {"fields": {"choices": LETTERS}}
 
 
-def timed(root: Path, *arguments: str) -> tuple[float, float]:
-    """Seconds and peak GB of the quicker of two runs, so that kernels are compiled."""
-    runs = []
-    for _ in range(2):
-        start = time.perf_counter()
-        child = subprocess.Popen([sys.executable, *arguments], cwd=root, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0, arguments
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 2**20))
-    return min(runs)
-
-
 def main(count: int) -> None:
     print("| Measure | Figure | Target |\n|---|---|---|")
     for name, write, read in (
@@ -87,9 +74,10 @@ def main(count: int) -> None:
             source = {"path": path, **write(root / path, count)}
             params = {"release": RELEASE, "sources": {"bench": source}}
             (root / "params.yaml").write_text(json.dumps(params))
-            theirs, _ = timed(root, "-c", f"import pandas; pandas.{read.format(path)}")
+            reading = f"import pandas; pandas.{read.format(path)}"
+            theirs, _ = timed(sys.executable, "-c", reading, cwd=root, repeats=2)
             for work, arguments in WORK.items():
-                ours, peak = timed(root, *arguments)
+                ours, peak = timed(sys.executable, *arguments, cwd=root, repeats=2)
                 print(
                     f"| {work}, {count:,} rows of {name} | {ours:.1f} s, {peak:.1f} GB; "
                     f"{ours / theirs:.2f}× pandas ({theirs:.1f} s) | ≤ {TARGET}×, ≤ 4 GB |"

@@ -4,13 +4,12 @@ Usage: python benchmarks/releases.py [ITEMS]
 """
 
 import json
-import os
 import random
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from timing import timed
 
 from evalstrata.core.dag import STAGES
 from evalstrata.core.yaml import dump_yaml
@@ -53,19 +52,6 @@ def write_project(root: Path, size: int) -> None:
     (root / "params.yaml").write_text(dump_yaml(params), encoding="utf-8")
 
 
-def measure(command: list[str], root: Path, repeats: int = 1) -> tuple[float, float]:
-    """The best time in seconds, and that run's peak memory in GB."""
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=root, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command} failed")
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 2**20))
-    return min(runs)
-
-
 def main(size: int) -> None:
     small = size <= SMALL
     repeats = 5 if small else 1
@@ -73,8 +59,8 @@ def main(size: int) -> None:
         root = Path(folder)
         write_project(root, size)
         for stage in STAGES["freeze"].after:
-            measure([*TOOL, "stage", stage], root)
-        importing, _ = measure([sys.executable, "-c", "import pandas"], root, 5)
+            timed(*TOOL, "stage", stage, cwd=root)
+        importing, _ = timed(sys.executable, "-c", "import pandas", repeats=5)
         commands = {
             "freeze": ([*TOOL, "stage", "freeze"], "≤ 2× importing" if small else "≤ 4 GB"),
             "pandas writing the items": ([sys.executable, "-c", PLAIN_SCRIPT], "peer"),
@@ -83,7 +69,7 @@ def main(size: int) -> None:
         }
         rows = []
         for name, (command, target) in commands.items():
-            seconds, memory = measure(command, root, repeats)
+            seconds, memory = timed(*command, cwd=root, repeats=repeats)
             figure = (
                 f"{seconds:.2f} s, {seconds / importing:.1f}× importing pandas, {memory:.2f} GB"
             )

@@ -9,13 +9,13 @@ import json
 import re
 import sys
 import tempfile
-import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import seconds_for
 
 from evalstrata.commands.pilot_import import import_results
 from evalstrata.core.project import Project
@@ -76,18 +76,12 @@ def agreement(name):
     yield from ((f"{name}: {kind}", count, "") for kind, count in kinds.most_common())
 
 
-def timed(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def against_math_verify():
     from math_verify import parse, verify
 
     replies = [(reply, key) for reply, key, *_ in whole_replies("gsm8k")]
-    ours = timed(lambda: [score_reply(reply, key, "number") for reply, key in replies])
-    theirs = timed(lambda: [verify(parse(key), parse(reply)) for reply, key in replies])
+    ours = seconds_for(lambda: [score_reply(reply, key, "number") for reply, key in replies])
+    theirs = seconds_for(lambda: [verify(parse(key), parse(reply)) for reply, key in replies])
     yield "GSM8K replies a second: ours", f"{len(replies) / ours:,.0f}", ""
     yield "GSM8K replies a second: Math-Verify", f"{len(replies) / theirs:,.0f}", ""
     yield "ours against Math-Verify", f"{theirs / ours:.1f}×", "≥ 2×"
@@ -116,9 +110,9 @@ def at_scale(size):
     with tempfile.TemporaryDirectory() as folder:
         project = simulated_panel(Path(folder), size)
         table = [project.root / "results.csv"]
-        seconds = timed(lambda: import_results(project, table, Reading(), facts={}))
+        seconds = seconds_for(lambda: import_results(project, table, Reading(), facts={}))
         yield f"import {size:,} simulated results", f"{seconds:.1f} s", ""
-        seconds = timed(lambda: load_responses(project, project.table("ingest")))
+        seconds = seconds_for(lambda: load_responses(project, project.table("ingest")))
         yield "load and judge them", f"{seconds:.1f} s", "seconds"
 
 

@@ -1,10 +1,10 @@
-"""Wall time and peak memory of whole processes."""
+"""Wall time of calls, and time and peak memory of whole processes."""
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,14 @@ ENVIRONMENT = os.environ | {
     "DVC_NO_ANALYTICS": "1",
     "DVC_TEST": "true",
 }
+# A child starts with its parent's peak memory, so a small process in between does the measuring.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+if subprocess.call(sys.argv[1:], stdout=sys.stderr):
+    sys.exit(1)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+"""
 
 
 class Cost(NamedTuple):
@@ -24,18 +32,17 @@ class Cost(NamedTuple):
 
 
 def timed(*command: object, cwd: Path | None = None, repeats: int = 1) -> Cost:
-    """The quickest of some runs. Call it from a small process: a child starts at its size."""
-    costs = []
+    """The quickest of some runs of a program."""
+    costs, measuring = [], [sys.executable, "-c", MEASURE, *map(str, command)]
     for _ in range(repeats):
-        with tempfile.TemporaryFile("w+") as output:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                list(map(str, command)), cwd=cwd, env=ENVIRONMENT, stdout=output, stderr=output
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20))
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode:
-                output.seek(0)
-                sys.exit(f"{command} failed:\n{output.read()}")
+        done = subprocess.run(measuring, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{command} failed:\n{done.stderr}")
+        costs.append(Cost(*map(float, done.stdout.split())))
     return min(costs)
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

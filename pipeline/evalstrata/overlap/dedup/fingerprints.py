@@ -1,5 +1,6 @@
 """The one pass over every item's text: fingerprints and shingles."""
 
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,31 +52,44 @@ def list_entries(lists: Any) -> tuple[pa.Array, Rows]:
     return whole(pc.list_flatten(lists)), np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+class _Store:
+    """One array for all shingles, in which threads claim room. Joining their parts would cost
+    as much as making them; pages that are never claimed cost nothing."""
+
+    def __init__(self, most: int) -> None:
+        self.values, self.own = np.empty(most, np.uint32), np.empty(most, bool)
+        self._used, self._lock = 0, Lock()
+
+    def claim(self, size: int) -> slice:
+        with self._lock:
+            self._used += size
+            return slice(self._used - size, self._used)
+
+
 def fingerprint(items: pa.Table) -> Fingerprints:
     """Read the context, prompt and choices of each item."""
     items = items.select(["context", "prompt", "choices"])
-    tokenizer = Tokenizer(marks=True)
+    # A token takes a byte or more, and the offset of each text pays for its closing shingle.
+    tokenizer, store = Tokenizer(marks=True), _Store(items.nbytes)
     lexicon()
     step = max(1, _BATCH_BYTES * len(items) // max(items.nbytes, 1))
     batches = [items.slice(first, step) for first in range(0, max(len(items), 1), step)]
-    prints, values, own, lengths = zip(
-        *in_threads(lambda batch: _read(batch, tokenizer), batches), strict=True
-    )
-    ends = np.cumsum(np.concatenate(lengths))
-    starts = ends - np.concatenate(lengths)
-    shingles = Shingles(np.concatenate(values), np.concatenate(own), starts, ends)
-    wording, content, numbers, passage = np.concatenate(prints).T.copy()
+    parts = in_threads(lambda batch: _read(batch, tokenizer, store), batches)
+    prints, starts, ends = map(np.concatenate, zip(*parts, strict=True))
+    wording, content, numbers, passage = prints.T.copy()
+    shingles = Shingles(store.values, store.own, starts, ends)
     return Fingerprints(wording, content, numbers, passage, shingles)
 
 
-def _read(items: pa.Table, tokenizer: Tokenizer) -> tuple[Any, ...]:
+def _read(items: pa.Table, tokenizer: Tokenizer, store: _Store) -> tuple[Any, ...]:
     texts, parts = _texts_by_item(items)
     tokens = tokenizer(*utf8(texts))
-    room = np.count_nonzero(tokens.kinds != reading.MARK) + len(texts) - len(items)
-    prints, ends = np.empty((len(items), 4), np.uint64), np.empty(len(items), np.int64)
-    values, own = np.empty(room, np.uint32), np.empty(room, bool)
-    reading.summarise(tokens, token_roles(tokens), parts, prints, values, own, ends)
-    return prints, values, own, np.diff(ends, prepend=0)
+    room = store.claim(np.count_nonzero(tokens.kinds != reading.MARK) + len(texts) - len(items))
+    assert room.stop <= len(store.values)
+    prints, bounds = np.empty((len(items), 4), np.uint64), np.zeros(len(items) + 1, np.int64)
+    outputs = (prints, store.values[room], store.own[room], bounds[1:])
+    reading.summarise(tokens, token_roles(tokens), parts, *outputs)
+    return prints, room.start + bounds[:-1], room.start + bounds[1:]
 
 
 def _texts_by_item(items: pa.Table) -> tuple[pa.Array, Rows]:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalstrata.core.columns import Mask, mask, matches, whole
+from evalstrata.core.threads import in_threads
 from evalstrata.overlap.dedup import reading
 from evalstrata.overlap.dedup.edits import Words, weighed_words
 from evalstrata.overlap.dedup.fingerprints import list_entries, stems, token_roles
@@ -43,11 +44,10 @@ class Profiles(NamedTuple):
     accepted: Hashes
     """Each further accepted key, combined with its row."""
     signals: Hashes
-    words: Words
 
 
 def profile(items: pa.Table) -> Profiles:
-    stem, words = _read_stems(stems(items))
+    stem = _read(stems(items))
     choices, offsets = list_entries(items["choices"])
     owners = np.repeat(np.arange(len(items)), np.diff(offsets))
     places = np.arange(len(owners)) - offsets[owners]
@@ -80,7 +80,6 @@ def profile(items: pa.Table) -> Profiles:
         telling_key=(key != 0) & ~label,
         accepted=combined(rows, _identity(_read(_plain(further)), literal[rows])),
         signals=_signals(items["difficulty_signals"]),
-        words=words,
     )
 
 
@@ -122,12 +121,11 @@ def _read(texts: pa.Array) -> Hashes:
     return np.concatenate(map_tokens(lambda tokens: _scrutinise(tokens)[0], texts, marks=True)).T
 
 
-def _read_stems(texts: pa.Array) -> tuple[Hashes, Words]:
+def stem_words(items: pa.Table) -> Words:
     def read(tokens: Tokens) -> tuple[Any, ...]:
-        prints, roles = _scrutinise(tokens)
-        *columns, bounds = weighed_words(tokens, roles)
-        return prints, *columns, np.diff(bounds)
+        *columns, bounds = weighed_words(tokens, _scrutinise(tokens)[1])
+        return *columns, np.diff(bounds)
 
-    batches = map_tokens(read, texts, marks=True)
-    prints, hashes, weights, spellings, lengths = map(np.concatenate, zip(*batches, strict=True))
-    return prints.T, Words(hashes, weights, spellings, np.concatenate([[0], np.cumsum(lengths)]))
+    batches = map_tokens(read, stems(items), marks=True)
+    hashes, weights, spellings, lengths = in_threads(np.concatenate, zip(*batches, strict=True))
+    return Words(hashes, weights, spellings, np.concatenate([[0], np.cumsum(lengths)]))

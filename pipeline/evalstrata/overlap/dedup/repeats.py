@@ -11,7 +11,7 @@ from evalstrata.overlap.dedup.edits import lightly_edited
 from evalstrata.overlap.dedup.fingerprints import Fingerprints
 from evalstrata.overlap.dedup.groups import Rows, combined, first_alike, leaders, pairs_within
 from evalstrata.overlap.dedup.minhash import jaccard
-from evalstrata.overlap.dedup.profiles import Profiles, profile
+from evalstrata.overlap.dedup.profiles import Profiles, profile, stem_words
 
 STATUSES = ("kept", "duplicate", "conflict")
 KEPT, DUPLICATE, CONFLICT = range(3)
@@ -47,7 +47,7 @@ def find_repeats(items: pa.Table, prints: Fingerprints, groups: Rows, threshold:
     found = Repeats.none(len(items))
     rival = (prints.wording[left] == prints.wording[right]) & _keys_clash(profiles, left, right)
     _hold_conflicts(found, left[rival], right[rival])
-    same = _same_question(prints, profiles, left, right)
+    same = _same_question(items, prints, profiles, left, right)
     same[same] = _signals_agree(items, profiles, left[same], right[same])
     _remove_duplicates(found, left[same], right[same], similarity[same])
 
@@ -83,14 +83,20 @@ def _keys_clash(profiles: Profiles, left: Rows, right: Rows) -> Mask:
     return (one != other) & (one != 0) & (other != 0) & ~accepted
 
 
-def _same_question(prints: Fingerprints, profiles: Profiles, left: Rows, right: Rows) -> Mask:
+def _same_question(
+    items: pa.Table, prints: Fingerprints, profiles: Profiles, left: Rows, right: Rows
+) -> Mask:
     """The keys are equal, and only fillers differ or, if the key is telling, a few idle words."""
-    light = np.empty(len(left), bool)
-    edited = np.empty((2, _MOST_EDITED_TOKENS), np.uint64)
-    lightly_edited(profiles.words, left, right, edited, light)
-    same_content = prints.content[left] == prints.content[right]
     same_key = profiles.key[left] == profiles.key[right]
-    return same_key & (same_content | (light & profiles.telling_key[left]))
+    same = same_key & (prints.content[left] == prints.content[right])
+    doubtful = same_key & ~same & profiles.telling_key[left]
+    rows, pairs = np.unique([left[doubtful], right[doubtful]], return_inverse=True)
+    light = np.empty(doubtful.sum(), bool)
+    edited = np.empty((2, _MOST_EDITED_TOKENS), np.uint64)
+    words = stem_words(items.select(["context", "prompt"]).take(rows))
+    lightly_edited(words, *pairs.reshape(2, -1), edited, light)
+    same[doubtful] = light
+    return same
 
 
 def _signals_agree(items: pa.Table, profiles: Profiles, left: Rows, right: Rows) -> Mask:
