@@ -131,6 +131,7 @@ def every_step(root: Path, size: int, kind: str, seed: int) -> dict[str, Cost]:
     def cli(name: str, *rest: str) -> None:
         costs[f"`{name}`"] = timed("evalstrata", *name.split(), *rest, cwd=root)
 
+    timed("dvc", "add", "data/sources/pool.jsonl", "data/corpora/simulated.jsonl", cwd=root)
     cli("check")
     for stage in STAGES:
         cli(f"stage {stage}")
@@ -140,7 +141,6 @@ def every_step(root: Path, size: int, kind: str, seed: int) -> dict[str, Cost]:
     costs["`dvc repro`, no change"] = timed("dvc", "repro", cwd=root)
     cli("why", "q7")
     cli("pilot plan")
-    timed("dvc", "add", "data/sources/pool.jsonl", "data/corpora/simulated.jsonl", cwd=root)
     timed("git", "add", "--all", cwd=root)
     cli("publish", "--waive", "Timing.")
     cli("verify", "data/releases/1")

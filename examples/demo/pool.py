@@ -114,8 +114,7 @@ def _dated() -> list[Item]:
         },
         {
             "id": "undated-berth",
-            "context": "渡口公告：因维修，渡船暂由3号泊位改停5号泊位。",
-            "prompt": "渡船目前停靠在几号泊位？",
+            "prompt": "海岛渡口目前启用的是几号泊位？",
             "answer": "5",
             **common,
         },

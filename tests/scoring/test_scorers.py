@@ -480,3 +480,16 @@ def test_a_model_stuck_in_a_loop_is_judged_too(piece):
     for scorer, key in [("number", "7"), ("choice", "B"), ("exact", "x"), ("literal", "7")]:
         reply = "Answer: " + piece * 30_000 + "?"
         assert score_reply(reply, key, scorer, choices=TREES).outcome != "correct"
+
+
+@pytest.mark.parametrize(
+    ("reply", "key", "scorer"),
+    [
+        ("答：一共有4200个苹果，分给3个班。", "4200", "number"),
+        ("一共有4200个苹果，分给3个班，每班1400个。", "1400", "number"),
+        ('It is {"city": "Oslo"}, as the log shows [1].', '{"city": "Oslo"}', "json"),
+        ("Not [2] but [1].", "[1]", "json"),
+    ],
+)
+def test_a_closing_aside_is_not_the_answer(reply, key, scorer):
+    assert score_reply(reply, key, scorer).outcome == "correct"

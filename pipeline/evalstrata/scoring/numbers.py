@@ -56,7 +56,10 @@ _ANSWER_FIRST = re.compile(
 )
 _ASIDE = re.compile(r"(?<=\S) ?\([^()]{0,200}\)")
 _SENTENCES = re.compile(r"(?<=[.!?]) |[。！？\n]")
-_CIRCUMSTANCE = re.compile(r" (?:after|because|by|during|for|from|if|in|over|per|than|when|with) ")
+_CIRCUMSTANCE = re.compile(
+    r" (?:after|because|by|during|for|from|if|in|over|per|than|when|with) "
+    r"|(?<=[,，])(?:因为|由于|如果|其中|分给|用于)"
+)
 _MAIN_CLAUSE = re.compile(
     r"[:;,，] ?(?![ \d])|\b(?:is|are|was|were|be|total|equals?|so|and (?:he|she|they)|will|would)\b"
 )

@@ -15,6 +15,7 @@ from evalstrata.scoring.verdict import NO_ANSWER, Options, Verdict, verdict
 
 _FENCED = re.compile(r"```(?:[\w-]*+[ \r]*+\n)?(.*?)```", re.S)
 _ASSERTED = re.compile(r"(?m)^\s?assert .{1,2000}? == (.+)$")
+_CITATION = re.compile(r"\[\d{1,3}\]")
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError)
 _LONGEST_VALUE = 200_000
 _MOST_ATTEMPTS = 200
@@ -71,7 +72,10 @@ def read_json_value(reply: str) -> str | None:
             break
         try:
             parsed, position = json.JSONDecoder().raw_decode(reply, opening.start())
-            last = _spell_json(parsed)
+            value = _spell_json(parsed)
+            # A `[1]` that follows a fuller value is a citation.
+            if not (last and _CITATION.fullmatch(value) and not _CITATION.fullmatch(last)):
+                last = value
         except json.JSONDecodeError as error:
             # Resuming past the fault keeps a piece of a broken value from passing for the whole.
             position = max(error.pos, opening.end())

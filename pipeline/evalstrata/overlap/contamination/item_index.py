@@ -49,12 +49,11 @@ class Index(NamedTuple):
 
 
 def build_index(table: pa.Table) -> Index:
-    """Index prompt, context, choices and answer, in time and memory linear in their size."""
+    """Index prompt, context, choices and answer."""
     size = len(table)
-    prompts, choices = _stems_and_options(whole(table["prompt"]), whole(table["choices"]))
-    prompts = pc.replace_substring_regex(prompts, _BLANK, "")
-    texts = _read([prompts, table["context"], table["answer"], choices.flatten()])
-    counts = pc.list_value_length(choices).fill_null(0).to_numpy()
+    texts, counts = _read_items(table)
+    # Arrow would otherwise sit on the memory of the prompts' copies while the seeds are made.
+    pa.default_memory_pool().release_unused()
     options = 3 * size + np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
     letters = pc.index_in(table["answer"], pa.array(OPTION_LETTERS)).fill_null(-1).to_numpy()
     is_option = (letters >= 0) & (letters < counts)
@@ -73,6 +72,14 @@ def build_index(table: pa.Table) -> Index:
     items.modes[np.bincount(spans.items, minlength=size) == 0] = TOO_SHORT
     spans, gated = gate_crowds(texts, items, parts, spans, own)
     return Index(texts, items, seeds.make_seeds(texts.tokens, spans, gated))
+
+
+def _read_items(table: pa.Table) -> tuple[Texts, Array]:
+    """Every text's tokens, and each item's number of options."""
+    prompts, choices = _stems_and_options(whole(table["prompt"]), whole(table["choices"]))
+    prompts = pc.replace_substring_regex(prompts, _BLANK, "")
+    texts = _read([prompts, table["context"], table["answer"], choices.flatten()])
+    return texts, pc.list_value_length(choices).fill_null(0).to_numpy()
 
 
 def _stems_and_options(prompts: pa.Array, choices: pa.Array) -> tuple[pa.Array, pa.Array]:
