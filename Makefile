@@ -47,6 +47,7 @@ bench: $(VENV)/.dev  ## Time everything beside its peers; about an hour on two c
 	$(BIN)/python benchmarks/ingest.py
 	$(BIN)/python benchmarks/dedup.py
 	$(BIN)/python benchmarks/contamination.py speed template $(if $(DECON),--decon $(DECON))
+	$(BIN)/python benchmarks/sampling.py
 	$(BIN)/python benchmarks/scoring.py
 	$(BIN)/python benchmarks/calibration.py
 	$(BIN)/python benchmarks/agreement.py --only speed

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evalstrata.core.columns import mask, matches, whole
+from evalstrata.core.columns import Column, mask, matches, whole
 from evalstrata.core.errors import InputError
 from evalstrata.core.names import OPTION_LETTERS
 from evalstrata.core.threads import in_threads
@@ -76,18 +76,20 @@ def build_index(table: pa.Table) -> Index:
 
 def _read_items(table: pa.Table) -> tuple[Texts, Array]:
     """Every text's tokens, and each item's number of options."""
-    prompts, choices = _stems_and_options(whole(table["prompt"]), whole(table["choices"]))
-    prompts = pc.replace_substring_regex(prompts, _BLANK, "")
+    prompts, choices = _stems_and_options(table["prompt"], whole(table["choices"]))
+    if matches(prompts, _BLANK).any():
+        prompts = pc.replace_substring_regex(prompts, _BLANK, "")
     texts = _read([prompts, table["context"], table["answer"], choices.flatten()])
     return texts, pc.list_value_length(choices).fill_null(0).to_numpy()
 
 
-def _stems_and_options(prompts: pa.Array, choices: pa.Array) -> tuple[pa.Array, pa.Array]:
+def _stems_and_options(prompts: Column, choices: pa.Array) -> tuple[Column, pa.Array]:
     """Options that are written out at the end of a prompt count like any others."""
     has_options = mask(pc.greater(pc.list_value_length(choices), 0))
     inline = matches(prompts, _INLINE_OPTIONS) & ~has_options
     if not inline.any():
         return prompts, choices
+    prompts = whole(prompts)
     pieces = pc.extract_regex(prompts.filter(inline), rf"^(?P<stem>(?s:.*?)){_INLINE_OPTIONS}")
     options = pc.split_pattern_regex(pieces.field("options"), _LABEL.format("[B-Z]"))
     rows = np.where(inline, len(prompts) + np.cumsum(inline) - 1, np.arange(len(prompts)))
