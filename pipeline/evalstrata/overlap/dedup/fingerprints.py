@@ -84,7 +84,8 @@ def fingerprint(items: pa.Table) -> Fingerprints:
 def _read(items: pa.Table, tokenizer: Tokenizer, store: _Store) -> tuple[Any, ...]:
     texts, parts = _texts_by_item(items)
     tokens = tokenizer(*utf8(texts))
-    room = store.claim(np.count_nonzero(tokens.kinds != reading.MARK) + len(texts) - len(items))
+    words = int(np.count_nonzero(tokens.kinds != reading.MARK))
+    room = store.claim(words + len(texts) - len(items))
     assert room.stop <= len(store.values)
     prints, bounds = np.empty((len(items), 4), np.uint64), np.zeros(len(items) + 1, np.int64)
     outputs = (prints, store.values[room], store.own[room], bounds[1:])
