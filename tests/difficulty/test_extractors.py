@@ -52,6 +52,7 @@ def test_steps(solution, steps):
         ("**Requirements:**\n- rhyme\n\n- four lines\n\n- no colours", 3),
         ("写一首诗。要求：1. 押韵；2. 四句；3. 写秋天", 3),
         ("A box holds at least 12 eggs and must not be shaken. How many are in two?", None),
+        ("After a fall, you should be wary of which sign?", None),
         ("一个数不能被3整除，至少是多少？", None),
     ],
 )

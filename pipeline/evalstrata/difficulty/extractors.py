@@ -36,7 +36,7 @@ _SENTENCE_END = r"[.!?]\s+\p{Lu}|[。；！？]\s*[^\s。；！？]|，\s*(?:再
 _NUMBER = r"(?:\d[\d,]*\+?|one|two|three|four|five|six|seven|eight|nine|ten)"
 _UNIT = r"(?:word|sentence|paragraph|bullet|character|line|section|placeholder)s?\b"
 _BOUND = r"(?:at (?:least|most)|exactly|(?:no |not )?(?:more|less|fewer) than|under|within|up to)"
-_WRITE = r"(?:use|using|include|including|contain|mention|say|write|add|output|repeat|exceed|be)\b"
+_WRITE = r"(?:use|using|include|including|contain|mention|say|write|add|output|repeat|exceed)\b"
 _REPLY = r"(?:answer|response|reply|output)"
 _ENGLISH_CONSTRAINTS = (
     rf"\b{_BOUND} {_NUMBER}[ -](?:\w+ )?{_UNIT}",
