@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import Column, Mask, mask, matches, whole
+from evalstrata.core.columns import Column, Mask, has_label, mask, matches, whole
 
 WRONG_KEY, STALE, AMBIGUOUS = "wrong_key", "possibly_stale", "ambiguous"
 SCORER_FAULT = "scorer_fault"
@@ -55,7 +55,7 @@ def text_faults(pool: pa.Table) -> list[Fault]:
     """`pool` has prompt, context, choices, ingest_flags, status and time_sensitive."""
 
     def flagged(flag: str) -> Mask:
-        return _any_entry(pool["ingest_flags"], f"^{flag}$")
+        return has_label(pool["ingest_flags"], flag)
 
     picture, passage, outside, garbled = _prompt_faults(pool)
     garbled |= _any_entry(pool["choices"], f"{_GARBLED}|{_MANGLED}")

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.commands.collecting import built_pool
-from evalstrata.core.columns import mask
+from evalstrata.core.columns import has_label, mask
 from evalstrata.core.errors import InputError, suggest
 from evalstrata.core.names import ERROR, UNRATED
 from evalstrata.core.project import Project
@@ -67,10 +67,7 @@ def _in_play(items: pa.Table) -> Any:
     out = mask(pc.equal(items["status"], "duplicate"))
     if "decision" in items.column_names:
         out |= mask(pc.equal(items["decision"], "drop"))
-    flags = items["flags"].combine_chunks()
-    withdrawn = pc.list_parent_indices(flags).filter(pc.equal(flags.flatten(), "withdrawn"))
-    out[withdrawn.to_numpy()] = True
-    return ~out
+    return ~(out | has_label(items["flags"], "withdrawn"))
 
 
 def _check_target(project: Project, path: Path) -> None:

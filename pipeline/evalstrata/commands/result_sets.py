@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstrata.commands.versions import open_version, published_versions
-from evalstrata.core.columns import Mask, mask
+from evalstrata.core.columns import Mask, has_label, mask
 from evalstrata.core.errors import InputError
 from evalstrata.core.project import Project
 from evalstrata.evidence.decisions import REKEY
@@ -18,7 +18,6 @@ from evalstrata.release.errata import (
     WITHDRAWN,
     Erratum,
     apply_errata,
-    has_flag,
     read_errata,
 )
 from evalstrata.release.fingerprints import Fingerprint
@@ -46,7 +45,9 @@ def corrected_keys(release: Release) -> Mask:
     """The items whose key is a reviewer's or an erratum's, and not their source's."""
     decisions = release.manifest["decisions"]["applied"]
     decided = pa.array([each["id"] for each in decisions if each["action"] == REKEY], pa.string())
-    return mask(pc.is_in(release.items["id"], decided)) | has_flag(release.items, CORRECTED)
+    return mask(pc.is_in(release.items["id"], decided)) | has_label(
+        release.items["flags"], CORRECTED
+    )
 
 
 def release_set(release: Release) -> ItemSet:
@@ -76,7 +77,7 @@ def rule_drift(itemset: ItemSet) -> list[str]:
 def reworded_ids(project: Project | None, itemset: ItemSet) -> list[str]:
     """Items that an erratum edited or, if the project can tell, that its parent asked otherwise."""
     items, facts = itemset.items, itemset.facts
-    ids = items["id"].filter(has_flag(items, EDITED)).to_pylist()
+    ids = items["id"].filter(has_label(items["flags"], EDITED)).to_pylist()
     if project and facts.get("parent") in published_versions(project):
         old = read_manifest(project.release_manifests / f"{facts['parent']}.json")["items"]
         entries = ((name, old.get(name, now), now) for name, now in itemset.fingerprints.items())
@@ -120,6 +121,6 @@ def _overlay(items: pa.Table, errata: Sequence[Erratum]) -> Overlay | None:
     if not errata:
         return None
     corrected = apply_errata(items, errata)
-    overlay = Overlay.between(items, corrected, has_flag(corrected, WITHDRAWN))
-    fresh = overlay.withdrawn & ~has_flag(items, WITHDRAWN)
+    overlay = Overlay.between(items, corrected, has_label(corrected["flags"], WITHDRAWN))
+    fresh = overlay.withdrawn & ~has_label(items["flags"], WITHDRAWN)
     return overlay if (overlay.rekeyed | overlay.edited | fresh).any() else None

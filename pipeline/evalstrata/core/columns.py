@@ -59,14 +59,19 @@ def field_values(items: pa.Table, name: str) -> Column | None:
     return None
 
 
+def has_label(lists: Column, label: str) -> Mask:
+    """Which lists hold the label."""
+    lists, found = whole(lists), np.zeros(len(lists), bool)
+    found[pc.list_parent_indices(lists).to_numpy()[mask(pc.equal(lists.flatten(), label))]] = True
+    return found
+
+
 def with_labels(lists: Column, labels: Mapping[str, Mask]) -> pa.Array:
     """Add each label to the lists that its mask picks, unless it is there already."""
     lists = whole(lists)
     values, owners = [lists.flatten()], [pc.list_parent_indices(lists).to_numpy()]
     for label, picked in labels.items():
-        wanted = picked.copy()
-        wanted[owners[0][mask(pc.equal(values[0], label))]] = False
-        owners.append(np.flatnonzero(wanted))
+        owners.append(np.flatnonzero(picked & ~has_label(lists, label)))
         values.append(pa.repeat(label, len(owners[-1])))
     offsets, order = grouping(np.concatenate(owners), len(lists))
     return pa.ListArray.from_arrays(offsets, pa.concat_arrays(values).take(order))

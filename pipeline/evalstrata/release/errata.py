@@ -6,10 +6,8 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import AfterValidator, model_validator
 
-from evalstrata.core.columns import Mask
 from evalstrata.core.config.base import IsoDate, Section
 from evalstrata.core.errors import InputError
 from evalstrata.core.formats import refuse_newer_format
@@ -122,13 +120,6 @@ def apply_errata(items: pa.Table, errata: Sequence[Erratum]) -> pa.Table:
             column = pa.chunked_array([*items[name].chunks, *patch[name].chunks]).take(order)
             items = items.set_column(items.schema.get_field_index(name), items.field(name), column)
     return items
-
-
-def has_flag(items: pa.Table, flag: str) -> Mask:
-    flags = items["flags"].combine_chunks()
-    mask = np.zeros(len(items), bool)
-    mask[pc.list_parent_indices(flags).filter(pc.equal(flags.flatten(), flag)).to_numpy()] = True
-    return mask
 
 
 def _corrected(item: dict[str, Any], entries: list[Erratum], schema: pa.Schema) -> dict[str, Any]:

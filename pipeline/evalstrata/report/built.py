@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import counts, whole
+from evalstrata.core.columns import counts, has_label
 from evalstrata.core.names import UNRATED
 
 Json = dict[str, Any]
@@ -73,9 +73,7 @@ class Built:
 
     def flagged(self, flag: str) -> list[str]:
         """The ids of the items that ingest gave this flag."""
-        flags = whole(self.pool["flags"])
-        rows = pc.list_parent_indices(flags).filter(pc.equal(flags.flatten(), flag))
-        return self.pool["id"].take(rows).to_pylist()
+        return self.pool["id"].filter(has_label(self.pool["flags"], flag)).to_pylist()
 
     def rows(self, ids: list[str]) -> dict[str, Json]:
         """A few of the pool's rows, by id."""

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstrata.core.columns import mask, whole
+from evalstrata.core.columns import has_label, mask
 from evalstrata.core.config.sample import SampleConfig
 
 
@@ -12,11 +12,8 @@ def exclusions(pool: pa.Table, config: SampleConfig, today: str) -> pa.Array:
     """The first reason that bars each item, or null."""
     reviewed = pc.is_in(pool["decision"], pa.array(["keep", "rekey"]))
     leaked = pc.is_in(pool["contamination_status"], pa.array(["question", "question_and_answer"]))
-    flags = whole(pool["flags"])
-    withdrawn = np.zeros(len(pool), bool)
-    withdrawn[pc.list_parent_indices(flags).filter(pc.equal(flags.flatten(), "withdrawn"))] = True
     bars = {
-        "withdrawn": withdrawn,
+        "withdrawn": has_label(pool["flags"], "withdrawn"),
         "dropped": mask(pc.equal(pool["decision"], "drop")),
         "duplicate": mask(pc.equal(pool["dedup_status"], "duplicate")),
         "conflict": mask(pc.equal(pool["dedup_status"], "conflict")) & ~mask(reviewed),

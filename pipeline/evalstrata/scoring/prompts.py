@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalstrata.core.columns import whole
 from evalstrata.core.config.pilot import PLACEHOLDER, PilotConfig
 from evalstrata.core.digests import json_digest
 from evalstrata.core.names import OPTION_LETTERS
@@ -92,8 +93,7 @@ def _instructions(items: pa.Table, config: PilotConfig) -> pa.Array:
 
 
 def _text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    text = column.cast(_TEXT).fill_null("")
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    return whole(column.cast(_TEXT).fill_null(""))
 
 
 def _joined(*parts: pa.Array | str) -> pa.Array:
